@@ -112,6 +112,7 @@ class ndarray(_State, metaclass=_ArrayType):
 
     @property
     def device(self) -> Device:
+        """The `npx.Device` that holds the array. Asking does not evaluate pending work."""
         data = self._content
         return CPU if type(data) is Host else data.layout.device if type(data) is Expression else device_of(data)
 

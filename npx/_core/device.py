@@ -34,10 +34,12 @@ class Device:
 
     @property
     def device_type(self) -> str:
+        """One of "cpu", "gpu" and "cpu_pinned"."""
         return self._type
 
     @property
     def device_id(self) -> int:
+        """The number of the device among those of its type, from 0."""
         return self._id
 
     def empty_cache(self) -> None:

@@ -97,14 +97,17 @@ class KVStore:
 
     @property
     def type(self) -> str:
+        """The kind that the store was made with."""
         return self._kind
 
     @property
     def rank(self) -> int:
+        """The number of this process among those that the store spans."""
         return self._job.rank
 
     @property
     def num_workers(self) -> int:
+        """How many processes the store spans; 1 for a local one."""
         return self._job.size
 
     def init(self, key: Any, value: Any) -> None:
