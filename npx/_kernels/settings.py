@@ -16,7 +16,17 @@ def _threads() -> int:
     return int(text)
 
 
+def _switch(name: str) -> bool:
+    text = os.environ.get(name, "").strip()
+    if text not in ("", "0", "1"):
+        raise ValueError(f"{name} is {text!r}; expected 0 or 1")
+    return text == "1"
+
+
 threads = _threads()
+
+check_bounds = _switch("NPX_CHECK_BOUNDS")
+"""Whether CPU kernels check every load and store (`cpu/bounds.py`). It cannot change once the process has started."""
 
 large = 32_768
 """Elements from which a CPU result is deferred and uses npx's kernels; smaller ones go to NumPy."""

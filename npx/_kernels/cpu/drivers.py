@@ -14,6 +14,7 @@ from npx._kernels.cpu.words import (
     invoke,
     stack,
 )
+from npx._kernels.settings import check_bounds
 
 # Words of the pool. What threads write often has a cache line to itself.
 ACQUIRE, RELEASE, YIELD, BUSY, TASK, JOB, HELPERS = range(7)
@@ -114,6 +115,7 @@ def run(pool: Word, task: Word, job: Word, tasks: Word, helpers: Word) -> Word:
 def walk(job: Word, position: Word, count: Word, scratch: Word) -> None:
     """Run the kernel on `count` elements from a flat `position`. Any `scratch` takes the last output."""
     pointers = stack(MAX_OPERANDS)
+    home = scratch
     operands = job[OPERANDS]
     ndim = job[NDIM]
     shape = job + 8 * HEADER
@@ -147,7 +149,11 @@ def walk(job: Word, position: Word, count: Word, scratch: Word) -> None:
             tile = TILE_COLUMNS
         done = 0
         while done < columns:
-            invoke(job[KERNEL], pointers, inner, inner - 8 * operands, min(tile, columns - done), rows, faults)
+            piece = min(tile, columns - done)
+            if check_bounds:
+                invoke(job[KERNEL], pointers, inner, inner - 8 * operands, piece, rows, faults, faults, home)
+            else:
+                invoke(job[KERNEL], pointers, inner, inner - 8 * operands, piece, rows, faults)
             done += tile
             for k in range(operands):
                 pointers[k] += tile * inner[k]
@@ -168,6 +174,11 @@ def fetch(job: Word, position: Word, count: Word, scratch: Word) -> Word:
     return scratch
 
 
+def checked_fold(job: Word, scratch: Word, result: Word, values: Word, rows: Word, columns: Word, fresh: Word) -> None:
+    """A kernel with bounds checks also takes its limits, which end where the faults begin, and any scratch in use."""
+    invoke(job[FOLD], result, values, rows, columns, fresh, job + 8 * job[FAULTS], 0 if job[DENSE] else scratch)
+
+
 def fold_rows(job: Word, unit: Word, end: Word) -> None:
     """Fold along the innermost axis. A unit is one block of one row, and gives one result.
 
@@ -183,7 +194,10 @@ def fold_rows(job: Word, unit: Word, end: Word) -> None:
         columns = min(block, length - start)
         rows = min(most, end - unit) if blocks == 1 else max(min(min(most, end - unit), (length - start) // block), 1)
         values = fetch(job, unit // blocks * length + start, rows * columns, scratch)
-        invoke(job[FOLD], job[RESULT] + unit * job[ITEMSIZE], values, rows, columns, 1)
+        if check_bounds:
+            checked_fold(job, scratch, job[RESULT] + unit * job[ITEMSIZE], values, rows, columns, 1)
+        else:
+            invoke(job[FOLD], job[RESULT] + unit * job[ITEMSIZE], values, rows, columns, 1)
         unit += rows
 
 
@@ -231,5 +245,8 @@ def fold_columns_task(job: Word, task: Word) -> None:
         while row < end:
             rows = min(most, end - row)
             values = fetch(job, (part // spans * length + row) * after + column, rows * columns, scratch)
-            invoke(job[FOLD], result, values, rows, columns, row == first)
+            if check_bounds:
+                checked_fold(job, scratch, result, values, rows, columns, row == first)
+            else:
+                invoke(job[FOLD], result, values, rows, columns, row == first)
             row += rows

@@ -9,15 +9,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from npx._kernels.cpu.bounds import KernelWriter
 from npx._kernels.cpu.native import ENTRY, Target
-from npx._kernels.cpu.vectors import Writer
 from npx._kernels.formula import Trace, parts, real_dtype
 from npx._kernels.program import Fold
 
 _SIGNATURE = f"{ENTRY}(ptr %result, ptr %block, i64 %rows, i64 %columns, i64 %fresh)"
 
 
-class _Folder(Writer):
+class _Folder(KernelWriter):
     def __init__(self, fold: Fold, target: Target) -> None:
         self.dtype = dtype = fold.operation.gives
         super().__init__(min(128 // dtype.itemsize, 64))

@@ -17,7 +17,7 @@ import numpy
 
 from npx._kernels import settings
 from npx._kernels.buffers import address
-from npx._kernels.cpu import native
+from npx._kernels.cpu import bounds, native
 from npx._kernels.cpu.pool import pool
 
 Pointer = Any
@@ -44,6 +44,8 @@ class Kernel:
 
     def __call__(self, seconds: float, units: int, elements: int, *args: Any) -> bool:
         """Run `units` of so many `elements` each, and say so; or decline, and NumPy will take about `seconds`."""
+        if settings.check_bounds:
+            args = *args, bounds.index_limits(args)
         signature = tuple([x.dtype.name if type(x) is numpy.ndarray else "" for x in args])
         task = self._task(signature, seconds) if settings.fuse != "never" else 0
         if task and units:
@@ -51,6 +53,8 @@ class Kernel:
             words = array("q", [units, each, *[address(x) if type(x) is numpy.ndarray else x for x in args]])
             pool().run(task, words.buffer_info()[0], -(-units // each))
             settings.counts["numba_kernel"] += 1
+            if settings.check_bounds and args[-1][0]:
+                raise bounds.OutOfBounds(f"the kernel {self.function.__name__}", int(args[-1][0]))
         return bool(task)
 
     def _task(self, signature: tuple[str, ...], seconds: float) -> int:
@@ -64,6 +68,8 @@ class Kernel:
         )
         if paid or (signature not in self.tasks and (native.started() or _spent >= _START_LLVM)):
             origin = _source_of(self.function.__module__), _source_of(__name__), self.function.__name__, *signature
+            if settings.check_bounds:
+                origin += (_source_of(bounds.__name__),)
             self.tasks[signature] = native.made(origin, lambda: self._render(signature), cached_only=not paid)
         return self.tasks.get(signature, 0)
 
@@ -72,7 +78,8 @@ class Kernel:
 
         types = [numba.types.CPointer(getattr(numba, name)) if name else numba.int64 for name in ("", "", *signature)]
         options = {"error_model": "numpy", "boundscheck": False, "_nrt": False}
-        compiled = numba.cfunc(numba.void(*types), **options)(self.function)
+        function = bounds.with_checked_indices(self.function) if settings.check_bounds else self.function
+        compiled = numba.cfunc(numba.void(*types), **options)(function)
         # A process that loads this from the disk cache has none of Numba's runtime to link to. So the C wrapper,
         # which reports exceptions, is dropped, and the function is called as Numba calls it.
         module = re.sub(r"(?ms)^define [^\n]*@\"?cfunc\..*?^}", "", compiled.inspect_llvm())

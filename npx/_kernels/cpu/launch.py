@@ -11,7 +11,7 @@ import numpy
 
 from npx._kernels import settings, space
 from npx._kernels.buffers import address
-from npx._kernels.cpu import drivers, fold_kernel, map_kernel, native
+from npx._kernels.cpu import bounds, drivers, fold_kernel, map_kernel, native
 from npx._kernels.cpu.pool import pool
 from npx._kernels.program import Fold, Program
 from npx._kernels.space import Shape
@@ -71,7 +71,7 @@ class Job:
         return self.head + array("q", addresses) + self.no_faults
 
     def faults(self, words: array[int]) -> Faults:
-        found = words[self.head[drivers.FAULTS] :]
+        found = words[words[drivers.FAULTS] :]
         if found == self.no_faults:
             return []
         return [divmod(k, map_kernel.FAULT_KINDS) for k, word in enumerate(found) if word]
@@ -116,6 +116,8 @@ def run(job: Job, operands: Sequence[numpy.ndarray]) -> Faults:
     if not job.size:
         return []
     words = job.words([address(x) for x in operands])
+    if settings.check_bounds:
+        bounds.attach(words, operands)
     _share(drivers.MAP, words, job.size, 1, job.granule)
     return job.faults(words)
 
@@ -148,6 +150,8 @@ def fold_words(
     words[drivers.FOLD], words[drivers.RESULT] = _fold_kernel(fold, after == 1), address(partial)
     words[drivers.ITEMSIZE], words[drivers.BLOCK], words[drivers.SPAN] = partial.itemsize, settings.block, _SPAN
     words[drivers.LENGTH], words[drivers.AFTER] = length, after
+    if settings.check_bounds:
+        bounds.attach(words, operands, partial)
     return words
 
 
@@ -165,3 +169,5 @@ def _share(task: int, words: array[int], units: int, elements_a_unit: int, granu
     threads = pool()
     threads.run(threads.functions[task], words.buffer_info()[0], -(-units // each))
     settings.counts["kernel"] += 1
+    if settings.check_bounds:
+        bounds.verify(words)

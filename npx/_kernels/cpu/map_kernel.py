@@ -12,6 +12,7 @@ from __future__ import annotations
 import numpy
 
 from npx._kernels import formula
+from npx._kernels.cpu.bounds import KernelWriter
 from npx._kernels.cpu.native import ENTRY, Target
 from npx._kernels.cpu.vectors import Writer
 from npx._kernels.formula import Value, parts, real_dtype
@@ -50,7 +51,7 @@ def _alarm(program: Program, traced: Traced) -> Value | None:
     return alarm
 
 
-class _Kernel(Writer):
+class _Kernel(KernelWriter):
     def __init__(self, program: Program, access: str, traced: Traced, lanes: int) -> None:
         super().__init__(lanes)
         self.program, self.access, self.traced = program, access, traced

@@ -11,7 +11,7 @@ import numpy
 
 from npx._kernels import arithmetic, settings
 from npx._kernels.buffers import address, host_empty
-from npx._kernels.cpu import drivers, launch, vector_math
+from npx._kernels.cpu import bounds, drivers, launch, vector_math
 from npx._kernels.cpu.jit import is_plain
 from npx._kernels.cpu.pool import pool
 from npx._kernels.formula import Formula, sqrt
@@ -58,6 +58,8 @@ class _Pipeline:
         return [x.reshape(-1, x.shape[-1]) if x.ndim else x for x in arrays]
 
     def _add(self, words: array[int], width: int, operands: list[Any]) -> None:
+        if settings.check_bounds and width:  # a fold has its limits already
+            bounds.attach(words, operands)
         self.stages += words.buffer_info()[0], width
         self.held.append((words, operands))
 
@@ -102,6 +104,9 @@ class _Pipeline:
         words = array("q", [rows, each, block, len(self.stages) // 2, *self.stages])
         pool().run(pool().functions[drivers.PIPELINE], words.buffer_info()[0], -(-rows // each))
         settings.counts["kernel"] += 1
+        if settings.check_bounds:
+            for stage, _ in self.held:
+                bounds.verify(stage)
 
 
 def _shifted_exp(x: Any, largest: Any) -> Any:
