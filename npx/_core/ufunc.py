@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Any
@@ -65,6 +66,9 @@ class ufunc(metaclass=_UfuncType):
         return repr(self._numpy)
 
     def __reduce__(self) -> Any:
+        """By its public name where it has one, since a stored pickle outlives our private modules."""
+        if vars(sys.modules[self.__module__]).get(self.__name__) is self:
+            return self.__name__
         return table.ufunc_for, (self._numpy,)
 
     def __eq__(self, other: object) -> bool:
