@@ -1,6 +1,6 @@
 """The module in which NumPy keeps `RandomState` and the global functions. Older programs import from it."""
 
 from npx.random import *  # noqa: F403
-from npx.random._generators import global_state
+from npx.random import _generators
 
-_rand = global_state
+_rand = _generators.global_state
