@@ -152,7 +152,9 @@ def test_wrong_arguments():
         npx.from_numpy(numpy.ma.array([1, 2]))
     with pytest.raises(BufferError):
         np.from_dlpack(np.array(["a"]))
-    with pytest.raises(BufferError):
+    with pytest.raises((BufferError, ValueError)) as numpys:  # the latter before NumPy 2.4
+        numpy.ones(2).__dlpack__(dl_device=(2, 0))
+    with pytest.raises(numpys.type):
         np.ones(2).__dlpack__(dl_device=(2, 0))
     assert not hasattr(np.ones(2), "__cuda_array_interface__")
 
