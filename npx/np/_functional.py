@@ -97,17 +97,23 @@ def fromfunction(function: Any, shape: Any, *, dtype: Any = float, like: Any = N
         return function(*np.indices(shape, dtype), **kwargs)
 
 
+def _collected(items: Any, dtype: Any, count: int) -> numpy.ndarray:
+    made = numpy.fromiter(items, dtype, count)
+    # NumPy 2.3 leaves a table that it has grown flagged as being in Fortran order too.
+    return made.copy() if made.ndim > 1 and made.flags.f_contiguous else made
+
+
 @by_hand(numpy.fromiter, "composite")
 def fromiter(iter: Any, dtype: Any, count: int = -1, *, device: Any = None, like: Any = None) -> Any:
     if device is None:
         device = Survey([iter if like is None and isinstance(iter, Array) else like]).device()
     kind = numpy.dtype(dtype)
     if kind.base.kind not in "biufc" or (device is CPU and not open_recordings):
-        return own(numpy.fromiter(iter, dtype, count))
+        return own(_collected(iter, dtype, count))
     items = list(itertools.islice(iter, count if count >= 0 else None))
     found = Survey(items)
     if found.on_cpu() and not found.tracked():
-        return np.asarray(own(numpy.fromiter(items, dtype, count)), device=device)
+        return np.asarray(own(_collected(items, dtype, count)), device=device)
     if len(items) < count:
         raise ValueError(f"iterator too short: Expected {count} but iterator had only {len(items)} items.")
     made = np.array(items, kind.base)
