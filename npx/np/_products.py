@@ -10,7 +10,7 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from npx import np
-from npx._core import faults
+from npx._core import faults, flat
 from npx._core.arguments import ArrayLike, Out
 from npx._core.array import ndarray
 from npx._core.elementwise import conjugated
@@ -49,6 +49,7 @@ def _dot_body(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
 
 
 _DOUBLE = numpy.dtype("float64")
+_NUMPY_DOT = numpy.dot._implementation  # type: ignore[attr-defined]
 _dot = composite(numpy.dot)(_dot_body)
 
 
@@ -59,9 +60,11 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
             raise ValueError("dot: out must be C-contiguous; use matmul to write into any other layout")
         return _dot(a, b, out)
     if type(a) is type(b) is ndarray and not open_recordings:
+        if (value := flat.call(_NUMPY_DOT, Host.dot, (a, b), {}, 1)) is not flat.MISS:
+            return value
         x, y = a._content, b._content
         if type(x) is type(y) is Host and x.ndim == 1 and x.shape == y.shape and x.dtype is y.dtype is _DOUBLE:
-            return a @ b if x.strides[0] > 0 < y.strides[0] else x.dot(y)  # both are BLAS's; `@` has the shorter path
+            return x.dot(y)
     if open_recordings and type(a) is ndarray and (value := small_product(a, b)) is not None:
         return value
     return _dot(a, b)

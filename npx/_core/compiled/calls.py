@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from npx._core.compiled.arithmetic import broadcast_size, computed, operand
+from npx._core.compiled.arithmetic import are_small, call_on_two, operand
+from npx._core.compiled.looping import looped, of_floats
 from npx._core.compiled.objects import (
     ADOPT,
     AS_INDEX,
     BASE,
     BIND,
+    BODY,
     CALL_NAME,
     CALL_WITH_DICT,
+    DECLINED,
     DEVICE_NAME,
     DICT_GET,
     DICT_NEXT,
@@ -18,14 +21,13 @@ from npx._core.compiled.objects import (
     HOST,
     INT,
     LENGTH,
-    METHODS,
     MISS,
     NONE,
-    ROW,
     SAME_TEXT,
+    SLOT,
     TWIN,
     TYPE,
-    UFUNC,
+    UFUNC_TYPE,
     VECTORCALL,
     buffer_of,
     call,
@@ -37,16 +39,15 @@ from npx._core.compiled.objects import (
     keep,
     limit,
     owner_of,
+    row_of,
     size_of,
-    wrapped,
 )
+from npx._core.compiled.spares import wrapped
 from npx._kernels.cpu.words import Word, invoke, shared, stack
 
 MAX_ARGUMENTS = 16
-LOOPED = 4
-"""The first methods are the operators that have loops."""
-NIN = 2
-"""The word of NumPy's ufunc whose low half is its number of inputs."""
+UFUNC_NIN, UFUNC_IS_GENERALISED = 2, 13
+"""Words of NumPy's ufunc, whose low halves hold these."""
 
 
 def are_plain_keywords(kwargs: Word) -> Word:
@@ -74,8 +75,11 @@ def routine(module: Word, given: Word, count: Word) -> Word:
         raw[k] = buffer_of(x) or x
         if (size_of(raw[k]) >= most or holds_objects(raw[k])) if raw[k] != x else not is_plain_argument(x):
             return keep(env[MISS])
-    function = given[1] if args[LENGTH] and raw[0][TYPE] == env[HOST] else given[0]
-    value = invoke(env[CALL_WITH_DICT], function, raw, args[LENGTH], given[3] if given[3][LENGTH] else 0)
+    on_array = args[LENGTH] and raw[0][TYPE] == env[HOST]
+    row = row_of(given[0]) if on_array else 0
+    value = invoke(row[BODY], row, raw, args[LENGTH], given[3]) if row else DECLINED
+    if value == DECLINED:
+        value = invoke(env[CALL_WITH_DICT], given[on_array], raw, args[LENGTH], given[3] if given[3][LENGTH] else 0)
     if not value or (value[TYPE] != env[HOST] and is_plain(value)):
         return value
     if value[TYPE] == env[HOST]:
@@ -87,26 +91,13 @@ def routine(module: Word, given: Word, count: Word) -> Word:
                 return wrapped(value, owner_of(items_of(args)[k]))
         if fresh:
             return wrapped(value, env[NONE])
-    raw[0] = value
-    raw[1] = args
-    made = call(env[ADOPT], raw, 2)
+    made = call_on_two(env[ADOPT], value, args)
     drop(value)
     return made
 
 
 def with_self(method: Word, self: Word, args: Word, count: Word, names: Word) -> Word:
     """Leave a call to the twin."""
-    every = stack(MAX_ARGUMENTS + 1)
-    total = count + (names[LENGTH] if names else 0)
-    if total > MAX_ARGUMENTS:
-        return too_long(method, self, args, count, names)
-    every[0] = self
-    for k in range(total):
-        every[k + 1] = args[k]
-    return invoke(shared()[VECTORCALL], method[TWIN], every, count + 1, names)
-
-
-def too_long(method: Word, self: Word, args: Word, count: Word, names: Word) -> Word:
     env = shared()
     bound = invoke(env[BIND], method[TWIN], self)
     if not bound:
@@ -117,41 +108,38 @@ def too_long(method: Word, self: Word, args: Word, count: Word, names: Word) -> 
 
 
 def applied(function: Word, args: Word, count: Word) -> Word:
-    """The result of one of NumPy's ufuncs on one or two small operands, or `MISS`, borrowed."""
+    """The result of one of NumPy's ufuncs on one or two small operands, or `DECLINED`."""
     env = shared()
     raw = stack(2)
-    if count != function[NIN] & INT or count > 2:
-        return env[MISS]
+    if count != function[UFUNC_NIN] & INT or count > 2:
+        return DECLINED
     raw[0] = operand(args[0])
     raw[1] = operand(args[count - 1])
-    if not (raw[0] and raw[1] and broadcast_size(raw[0], raw[1]) < limit()):
-        return env[MISS]
-    for k in range(LOOPED):
-        method = env + 8 * (METHODS + k * ROW)
-        if method[UFUNC] == function and (raw[0][TYPE] == env[HOST] or raw[1][TYPE] == env[HOST]):
-            return wrapped(computed(method, raw[0], raw[1], 0), env[NONE])
-    return wrapped(call(function, raw, count), env[NONE])
+    if not are_small(raw[0], raw[1]):
+        return DECLINED
+    row = 0 if function[UFUNC_IS_GENERALISED] & INT else row_of(function)
+    made = DECLINED
+    if row:
+        has_array = raw[0][TYPE] == env[HOST] or raw[1][TYPE] == env[HOST]
+        made = looped(row, raw[0], raw[1], 0) if has_array else of_floats(row, raw[0], raw[1])
+    return wrapped(call(function, raw, count) if made == DECLINED else made, env[NONE])
 
 
-def ufunc_call(method: Word, self: Word, args: Word, count: Word, names: Word) -> Word:
+def ufunc_call(method: Word, self: Word, args: Word, kwargs: Word) -> Word:
     env = shared()
     function = invoke(env[GET_ATTRIBUTE], self, env[FLAT_NAME])
     if not function:
         return 0
-    value = env[MISS] if names or function == env[NONE] else applied(function, args, count)
+    value = DECLINED if kwargs or function == env[NONE] else applied(function, items_of(args), args[LENGTH])
     drop(function)
-    return with_self(method, self, args, count, names) if value == env[MISS] else value
+    return invoke(method[SLOT], self, args, kwargs) if value == DECLINED else value
 
 
 def array_ufunc(method: Word, self: Word, args: Word, count: Word, names: Word) -> Word:
     """Where `numpy.float64(2) * x` arrives."""
     env = shared()
-    value = env[MISS]
-    if count == 4 and not names:
-        for k in range(LOOPED):
-            if (
-                env[METHODS + k * ROW + UFUNC] == args[0]
-                and invoke(env[SAME_TEXT], args[1], env[CALL_NAME], 2) & INT == 1
-            ):
-                value = applied(args[0], args + 16, 2)
-    return with_self(method, self, args, count, names) if value == env[MISS] else value
+    value = DECLINED
+    is_ufunc = count > 2 and not names and args[0][TYPE] == env[UFUNC_TYPE]
+    if is_ufunc and row_of(args[0]) and invoke(env[SAME_TEXT], args[1], env[CALL_NAME], 2) & INT == 1:
+        value = applied(args[0], args + 16, count - 2)
+    return with_self(method, self, args, count, names) if value == DECLINED else value

@@ -1,74 +1,54 @@
-"""Native reading and writing by basic index."""
+"""Native reading and writing by a basic index, or by one small mask or index array."""
 
 from __future__ import annotations
 
-from npx._core.compiled.arithmetic import DECLINED, MAX_NDIM, by_twin
+from npx._core.compiled.looping import run, values_of
 from npx._core.compiled.objects import (
-    ADJUST,
-    AS_INDEX,
     CLEAR_ERROR,
+    COPY,
+    DECLINED,
     DTYPE,
     ELLIPSIS,
-    FLAGS,
-    FLOAT,
-    FLOAT64,
     GET_ITEM,
     HOST,
     INT,
+    INT32,
     INT64,
     INTEGER,
-    ITEMSIZES,
+    ITEMSIZE,
     LENGTH,
     NDIM,
-    NEW_ARRAY,
-    NEW_SCALAR,
     NONE,
     POINTER,
     RECORDINGS,
-    SCALAR_TYPE,
-    SET_BASE,
     SET_HAS,
     SET_ITEM,
     SHAPE,
     SLICE,
+    SLOT,
     STRIDES,
     TUPLE,
-    TWIN,
     TYPE,
-    UNPACK,
-    VALUE,
+    UINT32,
     WHOLE,
-    WRITEABLE,
     buffer_of,
-    call,
+    copy_item,
     drop,
     dtype_number,
     holds_objects,
     is_number,
     is_unwatched,
+    is_writeable,
     items_of,
-    keep,
     limit,
+    ndim_of,
     owner_of,
+    same_shape,
     size_of,
-    wrapped,
 )
-from npx._kernels.cpu.words import Word, invoke, shared, stack
-
-
-def position(part: Word, length: Word) -> Word:
-    """Where a whole number points on an axis, or a negative number if it is for NumPy to say."""
-    env = shared()
-    if part[TYPE] == env[INTEGER]:
-        index = invoke(env[AS_INDEX], part)
-        if index == -1:  # also how an overflow shows
-            invoke(env[CLEAR_ERROR])
-            return -1
-    elif part[TYPE] == env[INT64]:
-        index = part[VALUE]
-    else:
-        return -1
-    return index + length if index < 0 else index if index < length else -1
+from npx._core.compiled.spares import new_array, new_scalar, release, wrapped
+from npx._core.compiled.views import position, sliced
+from npx._kernels.cpu.words import Word, invoke, load, shared, stack
 
 
 def element(buffer: Word, key: Word) -> Word:
@@ -84,58 +64,6 @@ def element(buffer: Word, key: Word) -> Word:
             return 0
         address += index * buffer[STRIDES][axis]
     return address
-
-
-def sliced(buffer: Word, key: Word) -> Word:
-    """The view, not empty, that whole numbers and slices of them pick; or `DECLINED`."""
-    env = shared()
-    shape = stack(2 * MAX_NDIM)
-    bounds = stack(3)
-    count = key[LENGTH] if key[TYPE] == env[TUPLE] else 1
-    ndim = buffer[NDIM] & INT
-    if count > ndim or ndim > MAX_NDIM or not size_of(buffer):
-        return DECLINED
-    address = buffer[POINTER]
-    kept = 0
-    for axis in range(ndim):
-        length = buffer[SHAPE][axis]
-        stride = buffer[STRIDES][axis]
-        part: Word = 0 if axis >= count else items_of(key)[axis] if key[TYPE] == env[TUPLE] else key
-        if part and part[TYPE] != env[SLICE]:
-            index = position(part, length)
-            if index < 0:
-                return DECLINED
-            address += index * stride
-        else:
-            if part:
-                if not is_simple(part) or invoke(env[UNPACK], part, bounds, bounds + 8, bounds + 16) & INT:
-                    invoke(env[CLEAR_ERROR])
-                    return DECLINED
-                length = invoke(env[ADJUST], length, bounds, bounds + 8, bounds[2])
-                if length < 1:
-                    return DECLINED
-                address += bounds[0] * stride
-                stride *= bounds[2]
-            shape[kept] = length
-            shape[MAX_NDIM + kept] = stride
-            kept += 1
-    if not kept:
-        return DECLINED
-    flags = buffer[FLAGS] & INT
-    made = invoke(env[NEW_ARRAY], env[HOST], keep(buffer[DTYPE]), kept, shape, shape + 8 * MAX_NDIM, address, flags, 0)
-    if made and invoke(env[SET_BASE], made, keep(buffer)) & INT:
-        drop(made)
-        return 0
-    return made
-
-
-def is_simple(part: Word) -> Word:
-    """Whether a slice's bounds can be read without running Python code, which could reshape the array."""
-    env = shared()
-    simple = 1
-    for k in range(VALUE, VALUE + 3):
-        simple &= part[k] == env[NONE] or part[k][TYPE] == env[INTEGER] or part[k][TYPE] == env[INT64]
-    return simple
 
 
 def is_basic_part(part: Word) -> Word:
@@ -161,66 +89,94 @@ def small_index(key: Word) -> Word:
     return index if index and index[NDIM] & INT and size_of(index) < limit() else 0
 
 
+def taken(buffer: Word, index: Word) -> Word:
+    """`buffer[index]` for a vector and a vector of whole numbers; or `DECLINED`."""
+    number = dtype_number(buffer)
+    kind = dtype_number(index)
+    if number < 0 or ndim_of(buffer) != 1 or ndim_of(index) != 1 or not index[SHAPE][0]:
+        return DECLINED
+    if kind != INT64 and kind != INT32 and kind != UINT32:
+        return DECLINED
+    made = new_array(number, 1, index[SHAPE])
+    length = buffer[SHAPE][0]
+    itemsize = buffer[DTYPE][ITEMSIZE]
+    sign = 0x80000000 if kind == INT32 else 0
+    for k in range(index[SHAPE][0] if made else 0):
+        place = index[POINTER] + k * index[STRIDES][0]
+        row = place[0] if kind == INT64 else (load(place, 32) ^ sign) - sign
+        row += length * (row < 0)
+        if row < 0 or row >= length:
+            release(made)
+            return DECLINED
+        copy_item(made[POINTER] + k * itemsize, buffer[POINTER] + row * buffer[STRIDES][0], itemsize)
+    return made
+
+
 def getitem(method: Word, self: Word, key: Word) -> Word:
     env = shared()
     buffer = buffer_of(self)
     if buffer and not env[RECORDINGS][LENGTH] and not holds_objects(buffer):
         address = element(buffer, key)
         if address and dtype_number(buffer) >= 0:
-            return invoke(env[NEW_SCALAR], address, buffer[DTYPE], buffer)
-        made = sliced(buffer, key)
+            return new_scalar(dtype_number(buffer), address)
+        index = small_index(key)
+        made = taken(buffer, index) if index else sliced(buffer, key)
+        if made == DECLINED and (index or is_basic(key)):
+            made = invoke(env[GET_ITEM], buffer, index or key)
         if made != DECLINED:
-            return wrapped(made, owner_of(self))
-        if is_basic(key):
-            return wrapped(invoke(env[GET_ITEM], buffer, key), owner_of(self))
-        if small_index(key):
-            return wrapped(invoke(env[GET_ITEM], buffer, buffer_of(key)), env[NONE])
-    return by_twin(method, self, key)
+            return wrapped(made, env[NONE] if index else owner_of(self))
+    return invoke(method[SLOT], self, key)
 
 
-def stored(buffer: Word, key: Word, value: Word) -> Word:
-    """Write one eight-byte element that needs no conversion, and say whether that was it."""
-    env = shared()
-    number = dtype_number(buffer)
-    if number < 0 or env[ITEMSIZES + number] != 8 or not buffer[FLAGS] & WRITEABLE:
-        return 0
-    wanted = buffer[DTYPE][SCALAR_TYPE]
-    if value[TYPE] != wanted and not (value[TYPE] == env[FLOAT] and wanted == env[FLOAT64]):
+def is_same_window(a: Word, b: Word) -> Word:
+    same = a[POINTER] == b[POINTER] and a[DTYPE] == b[DTYPE] and same_shape(a, b)
+    for axis in range(same * ndim_of(a)):
+        same &= a[STRIDES][axis] == b[STRIDES][axis]
+    return same
+
+
+def copy_into(window: Word, source: Word) -> Word:
+    """Say whether `window[...] = source` has been done."""
+    if ndim_of(source) and is_same_window(window, source):  # the second half of `a[key] += b`
+        return 1
+    made = run(shared()[COPY], dtype_number(window), window, source, 1)
+    if made != DECLINED:
+        drop(made)
+    return made != DECLINED
+
+
+def stored(buffer: Word, key: Word, source: Word) -> Word:
+    """Write a number or a NumPy array by a basic index: 1 if that is done, 0 if NumPy should, -1 if it is large."""
+    box = stack(1)
+    if dtype_number(buffer) < 0 or not is_writeable(buffer):
         return 0
     address = element(buffer, key)
     if address:
-        address[0] = value[VALUE]
-    return address
+        value = 0 if source[TYPE] == shared()[HOST] else values_of(source, dtype_number(buffer), box)
+        if value:
+            copy_item(address, value, buffer[DTYPE][ITEMSIZE])
+        return value != 0
+    window = sliced(buffer, key)
+    if window <= DECLINED:
+        invoke(shared()[CLEAR_ERROR])
+        return 0
+    outcome = copy_into(window, source) if size_of(window) < limit() else -1
+    release(window)
+    return outcome
 
 
-def setitem(method: Word, self: Word, args: Word, count: Word) -> Word:
+def setitem(method: Word, self: Word, key: Word, value: Word) -> Word:
+    """Gives 0, or -1 for an exception. `value` is 0 for `del`."""
     env = shared()
-    every = stack(4)
     buffer = buffer_of(self)
-    if count == 2 and buffer and limit() and not holds_objects(buffer) and is_unwatched(self):
-        key = args[0]
-        if stored(buffer, key, args[1]):
-            return keep(env[NONE])
-        source = buffer_of(args[1])
-        if source and size_of(source) >= limit():
-            source = 0
-        elif is_number(args[1]) and (size_of(buffer) < limit() or not keeps_every_axis(key)):
-            source = args[1]
-        if not is_basic(key):
-            key = small_index(key)
-        if source and key:
-            return 0 if invoke(env[SET_ITEM], buffer, key, source) & INT else keep(env[NONE])
-    every[0] = self
-    for k in range(min(count, 3)):
-        every[k + 1] = args[k]
-    return call(method[TWIN], every, min(count, 3) + 1)
-
-
-def keeps_every_axis(key: Word) -> Word:
-    """Only such a window of a large array is likely to be worth filling on several threads."""
-    env = shared()
-    count = key[LENGTH] if key[TYPE] == env[TUPLE] else 1
-    much = 1
-    for k in range(count):
-        much &= not is_number(items_of(key)[k] if key[TYPE] == env[TUPLE] else key)
-    return much
+    most = limit()
+    if value and buffer and most and not holds_objects(buffer) and is_unwatched(self):
+        source = buffer_of(value)
+        source = (source if size_of(source) < most else 0) if source else value if is_number(value) else 0
+        index = small_index(key)
+        outcome = stored(buffer, key, source) if source and not index else 0
+        if outcome > 0:
+            return 0
+        if source and not outcome and (index or is_basic(key)):
+            return invoke(env[SET_ITEM], buffer, index or key, source)
+    return invoke(method[SLOT], self, key, value)

@@ -1,7 +1,7 @@
 """Compiles Python functions over 64-bit integers to LLVM IR.
 
 The thread pool and the drivers are needed by the very first kernel, and starting Numba for them
-would cost seconds. They use this small subset instead: integer locals, `+ - * // % & | << >>`, single
+would cost seconds. They use this small subset instead: integer locals, `+ - * // % & | ^ << >>`, single
 comparisons, `and`, `or`, `not`, `if` in both forms, `while`, `for` over `range`, `min`, `max`, module
 constants and calls; a function's name is its address. `p[i]` is the word at address `p + 8 * i`; `//` and
 `%` take no negative operand.
@@ -27,6 +27,7 @@ _BINARY = {
     ast.Mod: "urem",
     ast.BitAnd: "and",
     ast.BitOr: "or",
+    ast.BitXor: "xor",
     ast.LShift: "shl",
     ast.RShift: "lshr",
 }
@@ -43,18 +44,25 @@ stack = _native_only
 """`stack(count)` is the address of so many words, aligned to a cache line, that last until the return."""
 shared = _native_only
 """`shared()` is the address of the module's own static words."""
+load = store = _native_only
+"""`load(address, bits)` and `store(address, bits, value)`, of an unsigned number whose width is a constant."""
+as_double = as_single = _native_only
+"""The bits of a whole number as a float64, and of a float64 as a float32."""
 atomic_load = atomic_store = atomic_add = _native_only
 """`(p, i)` or `(p, i, value)`, sequentially consistent."""
 atomic_swap_if = _native_only
 """`atomic_swap_if(p, i, expected, value)` is 1 if it stored."""
 
 
-def translate(source: str, constants: Mapping[str, Any], entry: str, shared_words: int = 0) -> str:
-    """The IR of every function in `source`, with `entry` exported."""
+def translate(
+    source: str, constants: Mapping[str, Any], entry: str, shared_words: int = 0, extra: Mapping[str, str] | None = None
+) -> str:
+    """The IR of every function in `source`, with `entry` exported. `extra` are functions, by name, already in IR."""
     functions = [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)]
-    symbols = {node.name: ENTRY if node.name == entry else f"@{node.name}" for node in functions}
+    extra = extra or {}
+    symbols = {name: ENTRY if name == entry else f"@{name}" for name in (*extra, *(node.name for node in functions))}
     static = f"@shared = internal global [{shared_words} x i64] zeroinitializer"
-    return "\n".join([static, *(_Function(constants, symbols).define(node) for node in functions)])
+    return "\n".join([static, *extra.values(), *(_Function(constants, symbols).define(node) for node in functions)])
 
 
 class _Function(Writer):
@@ -183,6 +191,18 @@ class _Function(Writer):
                 return self.let("ptrtoint ptr @shared to i64")
             case "stack", [count]:
                 return self.let(f"ptrtoint ptr {self.let(f'alloca i64, i64 {count}, align 64')} to i64")
+            case "load", [address, bits]:
+                narrow = self.let(f"load i{bits}, ptr {self.let(f'inttoptr i64 {address} to ptr')}, align 1")
+                return self.let(f"zext i{bits} {narrow} to i64")
+            case "store", [address, bits, value]:
+                narrow = self.let(f"trunc i64 {value} to i{bits}")
+                self.do(f"store i{bits} {narrow}, ptr {self.let(f'inttoptr i64 {address} to ptr')}, align 1")
+                return value
+            case "as_double", [whole]:
+                return self.let(f"bitcast double {self.let(f'sitofp i64 {whole} to double')} to i64")
+            case "as_single", [bits]:
+                single = self.let(f"fptrunc double {self.let(f'bitcast i64 {bits} to double')} to float")
+                return self.let(f"zext i32 {self.let(f'bitcast float {single} to i32')} to i64")
             case "atomic_load", [base, index]:
                 return self.let(f"load atomic i64, ptr {self.element(base, index)} seq_cst, align 8")
             case "atomic_store" | "atomic_add", [base, index, value]:
