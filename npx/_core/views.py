@@ -51,6 +51,11 @@ def hollow(x: ndarray) -> numpy.ndarray:
     return Host(x.shape, x.dtype, numpy.zeros(1, x.dtype), 0, (0,) * x.ndim) if x.size else Host(x.shape, x.dtype)
 
 
+def miniature(x: Any, fill: int = 0) -> numpy.ndarray:
+    """At most one element, with the axes and dtype of `x`. On it NumPy checks arguments and finds result types."""
+    return numpy.full([min(length, 1) for length in x.shape], fill, x.dtype)
+
+
 def axis_order(x: Any, order: Any) -> Shape:
     """The axes of a copy of `x` made with NumPy's `order=`, outermost first."""
     letter = "K" if order is None else order.upper() if isinstance(order, str) else None

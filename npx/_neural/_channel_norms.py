@@ -17,6 +17,7 @@ from npx._core.rules import rule
 from npx._neural._row_norms import Axes, row_size
 from npx._neural.checks import Checks, accumulator, narrowed, widened
 from npx.autograd import is_training, pause
+from npx.np._axes import along
 
 sum_over_ranks: Callable[[Any], Any] | None = None
 """The hook of `sync_batch_norm`, set while this process is one of several.
@@ -77,7 +78,7 @@ def _pooled(mean: Any, variance: Any, count: int, total: Callable[[Any], Any]) -
 def _per_channel(check: Checks, value: Any, argument: str, x: Any, axis: int) -> Any:
     vector = check.floating(value, argument, dtype=accumulator(x.dtype))
     check.shape(vector, argument, (x.shape[axis],), f"one for each entry of axis {axis} of shape {x.shape}")
-    return vector.reshape([n if k == axis else 1 for k, n in enumerate(x.shape)])
+    return along(vector, axis, x.ndim)
 
 
 def _fixed(check: Checks, gamma: Any, fix_gamma: Any) -> Any:

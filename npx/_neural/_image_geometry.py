@@ -11,6 +11,7 @@ from npx import np
 from npx._core.array import ndarray
 from npx._neural._images import images, in_floats, restored, uniform
 from npx._neural.checks import Checks
+from npx.np._axes import along
 
 _NEAREST, _BILINEAR = 0, 1
 
@@ -65,7 +66,7 @@ def _resampled(x: Any, size: int, axis: int, interp: int) -> Any:
     at = np.clip((index + 0.5) * (old / size) - 0.5, 0, old - 1)
     low = at.astype(numpy.int64)
     before, after = (in_floats(np.take(x, k, axis)) for k in (low, np.ceil(at).astype(numpy.int64)))
-    fraction = (at - low).astype(before.dtype).reshape(size, *[1] * (-axis - 1))
+    fraction = along((at - low).astype(before.dtype), x.ndim + axis, x.ndim)
     return before + (after - before) * fraction
 
 

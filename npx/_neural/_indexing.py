@@ -10,6 +10,7 @@ import numpy
 from npx import np
 from npx._core.array import ndarray
 from npx._neural.checks import Checks, narrowed, widened
+from npx.np._axes import along
 
 _SHORTEST_PARTITIONED = 256
 
@@ -201,7 +202,7 @@ def index_array(data: Any, axes: Any = None) -> Any:
     chosen = check.axes(axes, x.ndim)
     out = np.empty((*x.shape, len(chosen)), numpy.int64, device=x.device)
     for k, axis in enumerate(chosen):
-        out[..., k] = np.arange(x.shape[axis], device=x.device).reshape(-1, *[1] * (x.ndim - axis - 1))
+        out[..., k] = along(np.arange(x.shape[axis], device=x.device), axis, x.ndim)
     return out
 
 

@@ -12,10 +12,7 @@ from npx._core.elementwise import chain
 from npx._core.rules import rule
 from npx._neural._softmax import log_softmax, log_total, log_total_backward, logsumexp, peak_of
 from npx._neural.checks import Checks, narrowed, widened
-
-
-def _along(vector: Any, axis: int, ndim: int) -> Any:
-    return vector.reshape(-1, *[1] * (ndim - axis - 1))
+from npx.np._axes import along
 
 
 def _terms_backward(g: Any, x: Any, peak: Any, target: Any, shares: Any, out: Any, axis: int, needs: Any) -> Any:
@@ -23,7 +20,7 @@ def _terms_backward(g: Any, x: Any, peak: Any, target: Any, shares: Any, out: An
     of_total, of_chosen, of_shared = (0.0 if part is None else part for part in g)
     of_x = log_total_backward(of_total, x, peak, out[0])
     if target is not None:
-        classes = _along(np.arange(x.shape[axis], dtype=target.dtype), axis, x.ndim)
+        classes = along(np.arange(x.shape[axis], dtype=target.dtype), axis, x.ndim)
         of_x = np.where(classes == target, of_x + of_chosen, of_x)
     if shares is not None:
         of_x = of_x + of_shared * shares
@@ -45,7 +42,7 @@ def _against_probabilities(x: Any, target: Any, weight: Any, smoothing: float, a
     """Each row's loss, and what a mean divides by."""
     shares = (1 - smoothing) * target + smoothing / x.shape[axis] if smoothing else target
     if weight is not None:
-        shares = shares * _along(weight, axis, x.ndim)
+        shares = shares * along(weight, axis, x.ndim)
     total, _, shared = _terms(x, peak_of(x, axis=axis), None, shares, axis=axis)
     return total * np.sum(shares, axis, keepdims=True) - shared, total.size
 
@@ -55,7 +52,7 @@ def _against_classes(x: Any, target: Any, counted: Any, weight: Any, smoothing: 
     classes, shares = x.shape[axis], None
     if smoothing:
         each = np.ones(classes, x.dtype, device=x.device) if weight is None else weight
-        shares = _along(each * (smoothing / classes), axis, x.ndim)
+        shares = along(each * (smoothing / classes), axis, x.ndim)
     # Beside float32 logits, 64-bit indices would halve the width of the backward kernel's vectors.
     target = target.astype(numpy.int32 if classes < 1 << 31 else numpy.int64)
     total, chosen, shared = _terms(x, peak_of(x, axis=axis), target, shares, axis=axis)

@@ -16,6 +16,7 @@ from npx._core.device import CPU
 from npx._core.rules import kernel, rule
 from npx._kernels.space import Shape
 from npx._neural._windows import Window
+from npx.np._axes import along
 
 CPU_PATCH_ELEMENTS = 1 << 20
 GPU_PATCH_ELEMENTS = 1 << 26
@@ -80,7 +81,7 @@ def _but_channels(y: Any) -> Shape:
 
 
 def with_bias(y: Any, bias: Any) -> Any:
-    return y if bias is None else y + bias.reshape(-1, *[1] * (y.ndim - 2))
+    return y if bias is None else y + along(bias, 1, y.ndim)
 
 
 @kernel
@@ -108,7 +109,7 @@ def convolve(x: Any, w: Any, bias: Any = None, *, window: Window, groups: int) -
     for block, patches in _patch_blocks(x, window, groups):
         target = _outputs(y, block)
         product = (matrices @ patches).reshape(target.shape)
-        target[...] = product if bias is None else product + bias.reshape(-1, *[1] * (y.ndim - 1))
+        target[...] = product if bias is None else product + along(bias, 0, y.ndim)
     return y
 
 

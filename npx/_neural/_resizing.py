@@ -11,6 +11,7 @@ from npx import np
 from npx._neural._patch_products import convolve_transposed
 from npx._neural._windows import Window, images
 from npx._neural.checks import Checks, narrowed, widened
+from npx.np._axes import along
 
 _PARITIES = {"to_even_down": (0, -1), "to_even_up": (0, 1), "to_odd_down": (1, -1), "to_odd_up": (1, 1)}
 """The parity that a size must have, and the step to take if it has the other."""
@@ -28,7 +29,7 @@ def _interpolated(x: Any, axis: int, count: int, align_corners: bool) -> Any:
         np.take(x, np.array(rounded(sources), numpy.int64, device=x.device), axis)
         for rounded in (numpy.floor, numpy.ceil)
     )
-    fraction = np.array((sources % 1).reshape(-1, *[1] * (x.ndim - axis - 1)), x.dtype, device=x.device)
+    fraction = along(np.array(sources % 1, x.dtype, device=x.device), axis, x.ndim)
     return below * (1 - fraction) + above * fraction
 
 

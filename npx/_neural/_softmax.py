@@ -13,6 +13,7 @@ from npx._core.rules import kernel, rule
 from npx._kernels.cpu import rows
 from npx._neural._in_cache import by_rows
 from npx._neural.checks import Checks, accumulator, narrowed, widened
+from npx.np._axes import along
 
 Axes = int | tuple[int, ...]
 
@@ -100,7 +101,7 @@ def _up_to_length(
     if length is not None:
         length = check.indices(length, "length")
         check.shape(length, "length", x.shape[:axis] + x.shape[axis + 1 :], "that of data without axis")
-        positions = np.arange(x.shape[axis], device=x.device).reshape(-1, *[1] * (x.ndim - axis - 1))
+        positions = along(np.arange(x.shape[axis], device=x.device), axis, x.ndim)
         kept = positions < np.expand_dims(length, axis)
     return _normalised(check, x, kept, axis, temperature, dtype, log=log)
 

@@ -15,7 +15,7 @@ from npx._kernels.buffers import overlaps_itself
 from npx.autograd._engine import Pass
 from npx.autograd._modes import scope
 from npx.autograd._shadows import has_frame, shadow, window_of
-from npx.np._methods import method
+from npx.np._members import method
 
 _REQUESTS = ("write", "add", "null")
 

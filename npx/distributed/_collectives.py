@@ -21,6 +21,7 @@ from npx._core.memory import NUMERIC_DTYPES
 from npx._core.saving import track
 from npx.distributed import _transports
 from npx.distributed._world import world
+from npx.np._axes import sliced
 
 _OPS = ("sum", "mean", "max", "min")
 _TRACK_ALL = (
@@ -224,7 +225,6 @@ def exchange_halos(x: Any, width: int = 1, axis: int = 0, periodic: bool = False
         length = x.shape[axis]
         if not 0 <= width <= length:
             raise ValueError(f"exchange_halos: width is {width}; expected 0 to {length}, the length of axis {axis}")
-    leading = (slice(None),) * axis
-    edges = np.stack([x[*leading, :width], x[*leading, length - width :]])
+    edges = np.stack([x[sliced(axis, width)], x[sliced(axis, length - width, None)]])
     halos = _swapped(edges, f"exchange_halos(axis={axis}, periodic={periodic})", periodic)
     return halos[0], halos[1]

@@ -10,6 +10,7 @@ from npx import np
 from npx._core.rules import rule
 from npx._kernels import settings
 from npx._kernels.space import Shape, memory_order
+from npx.np._axes import along, sliced
 
 OPPOSITE = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
 """The `norm` with which the transform in the other direction has the same factor."""
@@ -47,7 +48,7 @@ def _multiplicities(half: Any, n: int, axis: int) -> Any:
     """How often each term of half a spectrum occurs in the whole: twice, but for frequencies 0 and n / 2."""
     counts = np.full(n // 2 + 1, 2, numpy.finfo(half.dtype).dtype)
     counts[:: n // 2 if n % 2 == 0 else n] = 1
-    return counts.reshape(-1, *[1] * (half.ndim - 1 - axis))
+    return along(counts, axis, half.ndim)
 
 
 def _pull_complex(g: Any, a_shape: Shape, lengths: Shape, axes: Shape, norm: str, inverse: bool) -> Any:
@@ -80,5 +81,5 @@ def half_to_real(xp: Any, a: Any, *, n: int, axis: int, norm: str) -> Any:
     if xp is not numpy and a.dtype.kind == "c":
         # NumPy ignores the imaginary parts at frequencies 0 and n / 2; cuFFT's result is undefined unless they are 0.
         a = a.copy("K")
-        a.imag[(slice(None),) * axis + (slice(0, n // 2 + 1, n // 2 if n % 2 == 0 else n),)] = 0
+        a.imag[sliced(axis, 0, n // 2 + 1, n // 2 if n % 2 == 0 else n)] = 0
     return _transformed(xp, "irfftn", a, (n,), (axis,), norm)

@@ -14,19 +14,9 @@ from npx._core.arguments import ArrayLike
 from npx._core.elementwise import chain, conjugated
 from npx._core.routine import primitive
 from npx._core.rules import kernel, rule
-from npx.linalg._matrices import (
-    adjoint,
-    check_square,
-    epsilon,
-    floating,
-    identity_like,
-    is_tracked,
-    lapack,
-    total,
-    untracked,
-    with_value,
-)
+from npx.linalg._matrices import adjoint, check_square, epsilon, floating, identity_like, lapack, total, untracked
 from npx.linalg._solving import inverse, inverse_or_nan, is_singular
+from npx.np._surrogates import is_tracked, with_value
 
 
 def _each(values: Any) -> Any:

@@ -20,15 +20,14 @@ from npx.linalg._matrices import (
     diagonal_of,
     floating,
     half_lower,
-    is_tracked,
     lapack,
     mirrored,
     onto_triangle,
     rounding,
     untracked,
-    with_value,
 )
 from npx.linalg._solving import solve, substituted
+from npx.np._surrogates import is_tracked, with_value
 
 
 def _pull_cholesky(g: Any, out: Any, upper: bool) -> Any:

@@ -8,10 +8,8 @@ import numpy
 from numpy.linalg import LinAlgError
 
 from npx import np
-from npx._core import tape
-from npx._core.array import Array
 from npx._core.elementwise import conjugated
-from npx._core.rules import kernel, rule
+from npx._core.rules import kernel
 from npx._kernels.cpu import small_matrices
 
 
@@ -66,16 +64,6 @@ def lapack(xp: Any, name: str, a: Any, *rest: Any, **options: Any) -> Any:
 def untracked(xp: Any, a: Any, *, name: str, **options: Any) -> Any:
     """The function of `xp.linalg`, with `a` as a constant."""
     return lapack(xp, name, a, **options)
-
-
-@rule(lambda g: g, None)
-def with_value(smooth: Any, exact: Any) -> Any:
-    """For two ways to compute one thing: the value of `exact` with the derivatives of `smooth`."""
-    return exact
-
-
-def is_tracked(x: Any) -> bool:
-    return isinstance(x, Array) and tape.link(x) is not None
 
 
 def epsilon(x: Any) -> float:

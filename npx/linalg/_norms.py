@@ -21,7 +21,7 @@ from npx._kernels.space import Shape
 from npx.linalg._matrices import check_square, floating
 from npx.linalg._singular_values import svdvals
 from npx.linalg._solving import inverse_or_nan
-from npx.np._reductions import with_kept_axes
+from npx.np._axes import with_kept_axes
 
 
 def _pull_length(g: Any, x: Any, out: Any, axes: Shape | None) -> Any:

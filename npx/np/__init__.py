@@ -45,8 +45,7 @@ from npx.np._matmul import matmul, matvec, vecdot, vecmat
 from npx.np._reductions import all, amax, amin, any, argmax, argmin, max, mean, min, prod, sum
 from npx.np._shapes import (
     array_split, atleast_1d, atleast_2d, atleast_3d, broadcast_to, dsplit, expand_dims, hsplit, imag, matrix_transpose,
-    moveaxis, ndim, permute_dims, ravel, real, reshape, result_type, rollaxis, shape, size, split, squeeze, swapaxes,
-    transpose, vsplit,
+    moveaxis, permute_dims, ravel, real, reshape, rollaxis, split, squeeze, swapaxes, transpose, vsplit,
 )
 from npx.np._trigonometry import (
     acos, acosh, arccos, arccosh, arcsin, arcsinh, arctan, arctan2, arctanh, asin, asinh, atan, atan2, atanh, cos, cosh,
@@ -76,12 +75,14 @@ from npx.np._index_arrays import (
 )
 from npx.np._inspection import (
     can_cast, common_type, iscomplexobj, isfortran, isrealobj, isscalar, may_share_memory, min_scalar_type, mintypecode,
-    shares_memory,
+    ndim, result_type, shape, shares_memory, size,
 )
 from npx.np._interpolation import interp
 from npx.np._iteration import broadcast, flatiter, ndenumerate, nditer, nested_iters
 from npx.np._moments import average, corrcoef, cov, std, var
-from npx.np._nan_reductions import nanargmax, nanargmin, nanmax, nanmean, nanmin, nanprod, nanstd, nansum, nanvar
+from npx.np._nan_reductions import (
+    nanargmax, nanargmin, nancumprod, nancumsum, nanmax, nanmean, nanmin, nanprod, nanstd, nansum, nanvar,
+)
 from npx.np._order_statistics import median, nanmedian, nanpercentile, nanquantile, percentile, ptp, quantile
 from npx.np._packing import packbits, unpackbits
 from npx.np._padding import pad
@@ -94,7 +95,7 @@ from npx.np._products import cross, dot, inner, kron, outer, tensordot, trace, v
 from npx.np._putting import copyto, fill_diagonal, place, put, put_along_axis, putmask
 from npx.np._rearranging import flip, fliplr, flipud, roll, rot90
 from npx.np._requirements import asarray_chkfinite, require
-from npx.np._scans import cumprod, cumsum, cumulative_prod, cumulative_sum, nancumprod, nancumsum
+from npx.np._scans import cumprod, cumsum, cumulative_prod, cumulative_sum
 from npx.np._sets import (
     intersect1d, isin, setdiff1d, setxor1d, union1d, unique, unique_all, unique_counts, unique_inverse, unique_values,
 )
@@ -109,7 +110,7 @@ from npx.np._vectorizing import frompyfunc, vectorize
 from npx.np._windows import bartlett, blackman, hamming, hanning, i0, kaiser
 
 # These give the array and the ufuncs their methods.
-from npx.np import _indexing_methods, _interoperability, _memory, _methods, _scalars, _ufunc_methods  # noqa: F401
+from npx.np import _flags, _interoperability, _memory, _methods, _operators, _scalars, _ufunc_methods  # noqa: F401
 from npx.np import _names
 
 if _typing.TYPE_CHECKING:  # at run time, each is imported when it is first named

@@ -9,7 +9,7 @@ import numpy
 from npx import np
 from npx._core.array import ndarray
 from npx._core.device import CPU, Device, current_device, gpu, num_gpus, placement
-from npx.np._methods import method
+from npx.np._members import method
 
 _NUMPYS: Any = numpy.__array_namespace_info__()
 

@@ -12,7 +12,8 @@ from npx import np
 from npx._core import tape
 from npx._core.arguments import ArrayLike, Operand
 from npx._core.routine import composite
-from npx.np._scans import along, with_value
+from npx.np._axes import along, sliced
+from npx.np._surrogates import with_value
 
 
 @composite(numpy.diff)
@@ -30,7 +31,7 @@ def diff(a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, ap
         a = np.concatenate(pieces, axis)
     subtract = np.not_equal if a.dtype.kind == "b" else np.subtract
     for _ in range(n):
-        a = subtract(a[along(axis, 1, None)], a[along(axis, -1)])
+        a = subtract(a[sliced(axis, 1, None)], a[sliced(axis, -1)])
     return a
 
 
@@ -73,7 +74,7 @@ def _even_slopes(f: Any, h: Any, edge_order: int) -> tuple[Any, Any, Any]:
 
 def _uneven_slopes(f: Any, steps: Any, edge_order: int) -> tuple[Any, Any, Any]:
     """Those of the parabola through three neighbours, which are `p` and `q` apart."""
-    steps = steps.reshape(-1, *[1] * (f.ndim - 1))
+    steps = along(steps, 0, f.ndim)
     p, q = steps[:-1], steps[1:]
     inner = -q / (p * (p + q)) * f[:-2] + (q - p) / (p * q) * f[1:-1] + p / (q * (p + q)) * f[2:]
     if edge_order == 1:
@@ -122,8 +123,8 @@ def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: Operand = 1.0, axis: int = 
         raise IndexError(f"trapezoid: axis {axis} is out of bounds for an array of dimension {y.ndim}")
     k = axis % y.ndim
     if x is not None:
-        dx = diff(x).reshape(-1, *[1] * (y.ndim - k - 1)) if x.ndim == 1 else diff(x, axis=axis)
-    return np.sum(dx * (y[along(k, 1, None)] + y[along(k, -1)]) / 2.0, axis)
+        dx = along(diff(x), k, y.ndim) if x.ndim == 1 else diff(x, axis=axis)
+    return np.sum(dx * (y[sliced(k, 1, None)] + y[sliced(k, -1)]) / 2.0, axis)
 
 
 @composite(numpy.unwrap)
@@ -136,7 +137,7 @@ def unwrap(p: ArrayLike, discont: Operand = None, axis: int = -1, *, period: Ope
     if not (whole and period % 2):  # a jump of exactly half a period keeps its sign
         wrapped = np.where((wrapped == -half) & (jumps > 0), half, wrapped)
     corrections = np.where(abs(jumps) < (period / 2 if discont is None else discont), 0, wrapped - jumps)
-    rest = along(axis % p.ndim, 1, None)
+    rest = sliced(axis % p.ndim, 1, None)
     unwrapped = p.astype(dtype)
     unwrapped[rest] = p[rest] + np.cumsum(corrections, axis)
     return unwrapped

@@ -18,6 +18,8 @@ from npx._core.routine import composite, primitive
 from npx._core.views import axis_order, hollow
 from npx._kernels.cuda import runtime
 from npx._kernels.space import Shape, dense_strides
+from npx.np._axes import along, shape_of
+from npx.np._host import host_copies
 
 _SHAPE_ONLY = "uses only a shape and a dtype"
 # One pass of NumPy's is hard to beat until the result has outgrown the cache.
@@ -28,15 +30,6 @@ _FILLING: dict[str, Any] = {
 }
 _ROW = 1024
 _COUNTED = tuple(map(numpy.dtype, "dfl"))
-
-
-def shape_of(shape: Any) -> Shape:
-    """A `shape=` argument as a tuple."""
-    lengths = shape if hasattr(shape, "__len__") and numpy.ndim(shape) else (shape,)
-    lengths = tuple(map(operator.index, lengths))
-    if any(n < 0 for n in lengths):
-        raise ValueError("negative dimensions are not allowed")
-    return lengths
 
 
 def allocated(shape: Shape, dtype: Any, order: Shape) -> ndarray:
@@ -157,10 +150,6 @@ def _of_counts(length: int, dtype: numpy.dtype, formula: Callable[[Any], Any]) -
     return made
 
 
-def _number(x: Any) -> Any:
-    return x.asnumpy()[()] if isinstance(x, Array) else x
-
-
 @composite(numpy.arange, reach=_REACH, size=lambda a, b=0, step=1, *_: abs((b - a) / step))
 def arange(*args: Any, **kwargs: Any) -> Any:
     named = dict(zip(("start", "stop", "step", "dtype"), args), **kwargs)
@@ -168,7 +157,7 @@ def arange(*args: Any, **kwargs: Any) -> Any:
     if named.get("stop") is None:
         named["start"], named["stop"] = 0, named.get("start")
     given: list[Any] = [named.get("start", 0), named["stop"], 1 if named.get("step") is None else named["step"]]
-    start, stop, step = map(_number, given)
+    start, stop, step = host_copies(given)
     numbers = all(isinstance(x, int | float | numpy.integer | numpy.floating) for x in (start, stop, step))
     usual = numbers and step and all(abs(x) < 2**62 for x in (start, stop, step))
     if not usual or (default.get()[0] is CPU and dtype is not None and dtype_of(dtype) not in _COUNTED):
@@ -216,10 +205,7 @@ def linspace(
     def placed(counts: Any) -> Any:
         return (counts * span if parts <= 0 else counts / parts * span if underflows else counts * step) + start
 
-    if span.ndim:
-        points = placed(counting(num, working).reshape(-1, *[1] * span.ndim))
-    else:
-        points = _of_counts(num, working, placed)
+    points = placed(along(counting(num, working), 0, 1 + span.ndim)) if span.ndim else _of_counts(num, working, placed)
     if endpoint and num > 1:
         points[-1, ...] = stop
     if axis:

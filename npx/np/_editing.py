@@ -5,19 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 import numpy
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from npx import np
 from npx._core.arguments import ArrayLike
 from npx._core.array import Array, ndarray
 from npx._core.routine import composite
+from npx.np._axes import at_axis, flat_or_along, sliced
 from npx.np._creation import counting
 from npx.np._index_arrays import as_indices
-from npx.np._taking import at_axis
-
-
-def _edited_axis(arr: ndarray, axis: Any) -> tuple[ndarray, int]:
-    return (arr.ravel(), 0) if axis is None else (arr, normalize_axis_index(axis, arr.ndim))
 
 
 def _order(arr: ndarray) -> str:
@@ -31,8 +27,8 @@ def _with_length(arr: ndarray, axis: int, length: int) -> ndarray:
 def _spliced(arr: ndarray, axis: int, start: int, stop: int, gap: int) -> ndarray:
     """A copy with `gap` unset places instead of those from `start` to `stop`."""
     made = _with_length(arr, axis, arr.shape[axis] - (stop - start) + gap)
-    made[at_axis(axis, slice(start))] = arr[at_axis(axis, slice(start))]
-    made[at_axis(axis, slice(start + gap, None))] = arr[at_axis(axis, slice(stop, None))]
+    made[sliced(axis, start)] = arr[sliced(axis, start)]
+    made[sliced(axis, start + gap, None)] = arr[sliced(axis, stop, None)]
     return made
 
 
@@ -49,7 +45,7 @@ def _positions(obj: Any, arr: ndarray) -> ndarray:
 
 @composite(numpy.delete)
 def delete(arr: ArrayLike, obj: Any, axis: Any = None) -> Any:
-    arr, axis = _edited_axis(arr, axis)
+    arr, axis = flat_or_along(arr, axis)
     length = arr.shape[axis]
     if isinstance(obj, slice):
         gone = range(length)[obj]
@@ -73,7 +69,7 @@ def delete(arr: ArrayLike, obj: Any, axis: Any = None) -> Any:
 
 @composite(numpy.insert)
 def insert(arr: ArrayLike, obj: Any, values: Any, axis: Any = None) -> Any:
-    arr, axis = _edited_axis(arr, axis)
+    arr, axis = flat_or_along(arr, axis)
     length = arr.shape[axis]
     places = np.arange(*obj.indices(length)) if isinstance(obj, slice) else _positions(obj, arr)
     if places.dtype == bool:
@@ -87,7 +83,7 @@ def insert(arr: ArrayLike, obj: Any, values: Any, axis: Any = None) -> Any:
         values = np.array(values, arr.dtype, copy=None, ndmin=arr.ndim)
         values = values if places.ndim else np.moveaxis(values, 0, axis)
         made = _spliced(arr, axis, start, start, values.shape[axis])
-        made[at_axis(axis, slice(start, start + values.shape[axis]))] = values
+        made[sliced(axis, start, start + values.shape[axis])] = values
         return made
     if places.dtype.kind not in "iu":
         raise IndexError(f"insert: the places must be integers, not {places.dtype}")

@@ -13,6 +13,7 @@ from npx._core.routine import by_hand
 from npx._kernels.buffers import Buffer
 from npx._kernels.cuda import exchange, runtime
 from npx.np._conversion import asarray
+from npx.np._members import bind
 
 # DLPack's device types: kDLCPU, kDLCUDA and kDLCUDAManaged.
 DL_CPU, DL_CUDA = 1, 2
@@ -109,9 +110,8 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> A
     return own(memory.moved(buffer, device))
 
 
-for _name, _member in {
-    "__dlpack__": _dlpack,
-    "__dlpack_device__": _dlpack_device,
-    "__cuda_array_interface__": property(_cuda_array_interface),
-}.items():
-    setattr(ndarray, _name, _member)
+bind(
+    __dlpack__=_dlpack,
+    __dlpack_device__=_dlpack_device,
+    __cuda_array_interface__=property(_cuda_array_interface),
+)

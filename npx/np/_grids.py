@@ -13,8 +13,8 @@ from npx import np
 from npx._core.arguments import ArrayLike, Operand
 from npx._core.array import Array
 from npx._core.routine import Declaration, composite
+from npx.np._axes import along
 from npx.np._creation import counting
-from npx.np._index_arrays import along
 
 
 @composite(numpy.meshgrid)

@@ -10,15 +10,17 @@ import numpy
 
 from npx import np
 from npx._core import faults, forward
-from npx._core.arguments import ArrayLike, as_array, replaced
+from npx._core.arguments import ArrayLike, as_array
 from npx._core.array import Array, ndarray, read
 from npx._core.device import CPU, default
 from npx._core.indexing import add_at
 from npx._core.routine import composite, primitive
 from npx._core.rules import rule
+from npx._core.views import miniature
 from npx._kernels.cpu import counting
-from npx.np._affine import varying_with
-from npx.np._sorting import miniature
+from npx.np._axes import along
+from npx.np._host import host_copies
+from npx.np._surrogates import varying_with
 
 
 @rule(None, lambda g, x: g[x.astype(numpy.intp, copy=False)])
@@ -37,10 +39,6 @@ def bincount(x: Any, /, weights: ArrayLike = None, minlength: int = 0) -> Any:
     return _bincount(x, weights, minlength=operator.index(minlength))
 
 
-def _on_host(value: Any) -> Any:
-    return replaced(value, lambda x: x.asnumpy()[()])
-
-
 def _even_edges(a: Any, limits: Any, compute: Any) -> Any:
     """Evenly spaced edges that follow their limits, and those limits on the host.
 
@@ -48,12 +46,12 @@ def _even_edges(a: Any, limits: Any, compute: Any) -> Any:
     """
     if limits is None and a.size:
         ends = np.min(a), np.max(a)
-        sample = numpy.array(_on_host(ends))
+        sample = numpy.array(host_copies(ends))
     else:
         ends, sample = (0, 1) if limits is None else tuple(limits), numpy.empty(0, a.dtype)
-    edges = np.asarray(compute(sample, _on_host(limits)))
+    edges = np.asarray(compute(sample, host_copies(limits)))
     progress = numpy.linspace(0, 1, edges.size)
-    return varying_with(varying_with(edges, ends[0], 1 - progress), ends[1], progress), _on_host(ends)
+    return varying_with(varying_with(edges, ends[0], 1 - progress), ends[1], progress), host_copies(ends)
 
 
 def _given_edges(bins: Any, a: Any, name: str) -> Any:
@@ -70,7 +68,7 @@ def _is_sequence(value: Any) -> bool:
 
 
 def _estimated_count(a: Any, estimator: str, limits: Any, weights: Any) -> int:
-    arguments = estimator, _on_host(limits), None if weights is None else miniature(weights)
+    arguments = estimator, host_copies(limits), None if weights is None else miniature(weights)
     if weights is not None:
         numpy.histogram_bin_edges(miniature(a), *arguments)  # no estimator takes weights: NumPy's error
     if a.device is CPU:
@@ -92,7 +90,7 @@ def _edges(a: Any, bins: Any, limits: Any, weights: Any) -> tuple[Any, Any]:
     """The edges, and their limits on the host if they are evenly spaced."""
     if _is_sequence(bins):
         return _given_edges(bins, a, "bins"), None
-    count = _estimated_count(a, bins, limits, weights) if isinstance(bins, str) else _on_host(bins)
+    count = _estimated_count(a, bins, limits, weights) if isinstance(bins, str) else host_copies(bins)
     return _even_edges(a, limits, lambda sample, limits: numpy.histogram_bin_edges(sample, count, limits))
 
 
@@ -151,7 +149,7 @@ def _columns(sample: Any) -> list[ndarray]:
 def _edges_of_axis(column: Any, bins: Any, limits: Any, name: str) -> Any:
     if _is_sequence(bins):
         return _given_edges(bins, column, name)
-    count = _on_host(bins)
+    count = host_copies(bins)
     if count < 1:
         raise ValueError(f"`{name}` must be positive, when an integer")
     if not hasattr(count, "__index__"):
@@ -183,7 +181,7 @@ def histogramdd(
         return totals, edges
     whole = np.sum(totals)
     for axis, each in enumerate(edges):
-        totals = totals / _widths(each).reshape(-1, *[1] * (len(shape) - axis - 1))
+        totals = totals / along(_widths(each), axis, len(shape))
     return totals / whole, edges
 
 

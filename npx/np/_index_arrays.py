@@ -16,7 +16,8 @@ from npx._core.routine import by_hand, composite, primitive
 from npx._core.rules import kernel
 from npx._core.views import hollow
 from npx._kernels.cpu import gathering
-from npx.np._creation import counting, shape_of
+from npx.np._axes import along, shape_of
+from npx.np._creation import counting
 
 _INDICES = "gives indices"
 
@@ -58,11 +59,6 @@ def bounded(indices: ndarray, length: int, mode: str) -> ndarray:
 
 def any_outside(indices: ndarray, length: int) -> bool:
     return bool(indices.size) and bool((indices.min() < 0) | (indices.max() >= length))
-
-
-def along(vector: ndarray, axis: int, ndim: int) -> ndarray:
-    """A view of `vector` that broadcasts along one of `ndim` axes."""
-    return vector.reshape((1,) * axis + (vector.size,) + (1,) * (ndim - axis - 1))
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Questions about an array's type and memory. None of them copies it from a GPU."""
+"""Questions about an array's shape, type and memory. None of them copies it from a GPU."""
 
 from __future__ import annotations
 
@@ -14,10 +14,14 @@ from npx._core.memory import Host
 from npx._core.routine import by_hand, forwarded
 from npx._core.views import hollow, stand_in
 from npx._kernels.buffers import Exported, address
-from npx.np._mirror import host_values
+from npx.np._host import host_values
 
 _LAYOUT: dict[str, Any] = {"gpu": "layout", "constant": "reads no element"}
 
+shape = forwarded(numpy.shape, **_LAYOUT)
+ndim = forwarded(numpy.ndim, **_LAYOUT)
+size = forwarded(numpy.size, **_LAYOUT)
+result_type = forwarded(numpy.result_type, **_LAYOUT)
 can_cast = forwarded(numpy.can_cast, **_LAYOUT)
 common_type = forwarded(numpy.common_type, **_LAYOUT)
 iscomplexobj = forwarded(numpy.iscomplexobj, **_LAYOUT)

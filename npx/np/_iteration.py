@@ -12,11 +12,14 @@ import numpy
 
 from npx import np
 from npx._core.arguments import Survey, replaced
-from npx._core.array import export, ndarray, scalar
+from npx._core.array import export, ndarray
 from npx._core.assign import as_value
 from npx._core.memory import Host
 from npx._core.tape import open_recordings
 from npx._core.views import hollow
+from npx.np._host import shared
+from npx.np._members import bind
+from npx.np._tiling import cycled
 
 
 class _IncludesNumPys(type):
@@ -125,7 +128,8 @@ class flatiter(metaclass=_IncludesNumPys):
             if not value.size:
                 return
             if value.ndim:
-                value = _cycled(value.ravel(), x[key].shape)
+                shape = x[key].shape
+                value = cycled(value, prod(shape)).reshape(() if value.size == 1 else shape)
         x[key] = value
 
     def __delitem__(self, key: Any) -> None:
@@ -136,14 +140,6 @@ class flatiter(metaclass=_IncludesNumPys):
     )
 
 
-def _cycled(values: ndarray, shape: tuple[int, ...]) -> ndarray:
-    """The values, repeated or cut short to fill `shape`."""
-    count = prod(shape)
-    if values.size < count:
-        values = np.broadcast_to(values, (-(-count // values.size), values.size)).ravel()
-    return values[:count].reshape(shape)
-
-
 def _flat(self: ndarray) -> flatiter:
     return flatiter(np.asarray(self))
 
@@ -152,7 +148,7 @@ def _set_flat(self: ndarray, values: Any) -> None:
     flatiter(self)[...] = values
 
 
-setattr(ndarray, "flat", property(_flat, _set_flat, doc="The elements in C order, as an `np.flatiter`."))  # noqa: B010
+bind(flat=property(_flat, _set_flat, doc="The elements in C order, as an `np.flatiter`."))
 
 
 class ndenumerate(metaclass=_IncludesNumPys):
@@ -204,19 +200,15 @@ class broadcast(metaclass=_IncludesNumPys):
         return tuple(map(next, self.iters))
 
 
-def _exported(operands: Any) -> Any:
-    return replaced(operands, lambda x: x.__array__() if type(x) is scalar else export(x))
-
-
 class nditer(metaclass=_IncludesNumPys):
     """NumPy's own iterator, over the memory of untracked arrays on the CPU. It gives NumPy arrays."""
 
     __module__ = "npx.np"
 
     def __new__(cls, op: Any, *args: Any, **kwargs: Any) -> Any:
-        return numpy.nditer(_exported(op), *args, **kwargs)
+        return numpy.nditer(shared(op), *args, **kwargs)
 
 
 def nested_iters(op: Any, *args: Any, **kwargs: Any) -> tuple[numpy.nditer, ...]:
     """An `nditer` for each group of axes, for nested loops."""
-    return numpy.nested_iters(_exported(op), *args, **kwargs)
+    return numpy.nested_iters(shared(op), *args, **kwargs)

@@ -17,6 +17,7 @@ from npx._core.routine import composite, primitive
 from npx._core.rules import rule
 from npx._kernels import settings, space
 from npx._kernels.space import Shape
+from npx.np._axes import at_axis, sliced
 
 _REACH = 24
 
@@ -27,7 +28,7 @@ def _are_small(arrays: Any) -> bool:
 
 def _spans(shapes: list[Shape], axis: int) -> list[tuple[slice, ...]]:
     ends = list(accumulate(shape[axis] for shape in shapes))
-    return [(slice(None),) * axis + (slice(start, end),) for start, end in zip([0, *ends], ends)]
+    return [sliced(axis, start, end) for start, end in zip([0, *ends], ends)]
 
 
 def _pull_pieces(g: Any, arrays_shape: list[Shape], axis: int, needs: list[bool]) -> Any:
@@ -90,7 +91,7 @@ def stack(arrays: Arrays, axis: int = 0, out: Out = None, *, dtype: Any = None, 
     if len({x.shape for x in arrays}) > 1:
         raise ValueError("all input arrays must have the same shape")
     axis = normalize_axis_index(axis, arrays[0].ndim + 1)
-    key = (slice(None),) * axis + (None,)
+    key = at_axis(axis, None)
     return concatenate([x[key] for x in arrays], axis, dtype=dtype, casting=casting)
 
 

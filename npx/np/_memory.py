@@ -10,14 +10,13 @@ from typing import Any
 import numpy
 
 from npx import np
-from npx._core import faults, memory, tape
+from npx._core import tape
 from npx._core.array import export, expose, ndarray, on_host, own, read, scalar, write
 from npx._core.device import CPU
-from npx._core.expression import Expression
 from npx._core.temporaries import references
 from npx._core.views import stand_in, viewed
 from npx._kernels.cuda import runtime
-from npx.np._methods import method
+from npx.np._members import bind, method, refuse_if_tracked
 
 _NOT_GIVEN: Any = numpy._NoValue
 _HAS_BUFFER_PROTOCOL = sys.version_info >= (3, 12)
@@ -91,13 +90,8 @@ def byteswap(self: ndarray, inplace: bool = False) -> Any:
 # Changing the layout in place
 
 
-def _refuse_if_tracked(x: ndarray, action: str, remedy: str) -> None:
-    if x._base is None and (x._entry is not None or (x._storage is not None and x._storage.leaves)):
-        raise ValueError(f"cannot {action} a tracked array in place; use {remedy}")
-
-
 def _set_dtype(self: ndarray, dtype: Any) -> None:
-    _refuse_if_tracked(self, "set the dtype of", "x = x.detach().view(...)")
+    refuse_if_tracked(self, "set the dtype of", "x = x.detach().view(...)")
     self._content = read(self.view(numpy.dtype(dtype)))
 
 
@@ -117,7 +111,7 @@ def resize(self: ndarray, *shape: Any, refcheck: bool = True) -> None:
     is_shared = references(self) > _HELD_ONCE
     if not shape or (len(shape) == 1 and shape[0] is None):
         return
-    _refuse_if_tracked(self, "resize", "x = np.resize(x, ...)")
+    refuse_if_tracked(self, "resize", "x = np.resize(x, ...)")
     flags = self.flags
     if not flags.forc:
         raise ValueError("resize only works on single-segment arrays")
@@ -144,62 +138,6 @@ def resize(self: ndarray, *shape: Any, refcheck: bool = True) -> None:
         self._storage.nbytes = buffer.nbytes
 
 
-# Flags
-
-
-class _DeviceFlags:
-    """The flags of an array on a GPU, which NumPy works out from its layout."""
-
-    __slots__ = ("_flags", "owndata")
-
-    def __init__(self, x: ndarray) -> None:
-        model = stand_in(x)
-        if type(x._content) is not Expression and not memory.is_writeable(x._content):
-            model.flags.writeable = False
-        self._flags, self.owndata = model.flags, x._base is None
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._flags, name)
-
-    def __getitem__(self, key: Any) -> bool:
-        return self.owndata if key in ("O", "OWNDATA") else self._flags[key]
-
-    def __setitem__(self, key: str, value: bool) -> None:
-        if key not in ("W", "WRITEABLE"):
-            raise KeyError(f"{key!r} cannot be set on a GPU array")
-        self.writeable = value
-
-    @property
-    def writeable(self) -> bool:
-        return self._flags.writeable
-
-    @writeable.setter
-    def writeable(self, value: bool) -> None:
-        if value and not self.writeable:
-            raise ValueError("cannot set WRITEABLE flag to True of a GPU array that repeats elements; copy it")
-        if self.writeable and not value:
-            faults.warn("a GPU array has no read-only flag, so this one can still be written", UserWarning)
-
-    def __eq__(self, other: object) -> bool:
-        return repr(self) == repr(other)
-
-    def __repr__(self) -> str:
-        return repr(self._flags).replace("OWNDATA : False", f"OWNDATA : {self.owndata}")
-
-
-def _flags(self: ndarray) -> Any:
-    return read(self).flags if self.device is CPU else _DeviceFlags(self)
-
-
-@method
-def setflags(self: ndarray, write: Any = None, align: Any = None, uic: Any = None) -> None:
-    """Set the WRITEABLE, ALIGNED and WRITEBACKIFCOPY flags."""
-    if self.device is CPU:
-        read(self).setflags(write, align, uic)
-    elif write is not None:
-        self.flags.writeable = write
-
-
 @method
 def __sizeof__(self: ndarray) -> int:
     return object.__sizeof__(self) + (self.nbytes if self._base is None and self.device is CPU else 0)
@@ -213,11 +151,6 @@ def __array_wrap__(self: ndarray, array: Any, context: Any = None, return_scalar
     """`array` as an npx array, for code that converts its input and gives the result back in the input's kind."""
     made = np.asarray(array, device=self.device)
     return made[()] if return_scalar and not made.ndim else made
-
-
-def _lent(x: ndarray) -> numpy.ndarray:
-    """For a consumer that holds on to what it is given. A scalar lends a copy."""
-    return x.__array__() if type(x) is scalar else export(x)
 
 
 def _given_away(x: ndarray) -> numpy.ndarray:
@@ -237,7 +170,7 @@ def _array_interface(self: ndarray) -> dict[str, Any]:
 
 
 def _buffer(self: ndarray, flags: int) -> memoryview:
-    exported = _lent(self)
+    exported = self.__array__()
     # NumPy tries this protocol first, so it must fail for a dtype that a format string would alter.
     if self.dtype.kind == "V" or self.dtype.metadata:
         described = numpy.asarray(numpy.empty(1, self.dtype).data).dtype
@@ -246,11 +179,10 @@ def _buffer(self: ndarray, flags: int) -> memoryview:
     return exported.data
 
 
-for _name, _member in {
-    "dtype": vars(ndarray)["dtype"].setter(_set_dtype),
-    "flags": property(_flags, doc="The memory layout."),
-    "data": property(lambda self: _lent(self).data, doc="A memoryview of the elements."),
-    "ctypes": property(lambda self: _given_away(self).ctypes, doc="The address, shape and strides, for ctypes."),
-    **({"__buffer__": _buffer, "__array_interface__": property(_array_interface)} if _HAS_BUFFER_PROTOCOL else {}),
-}.items():
-    setattr(ndarray, _name, _member)
+bind(
+    dtype=vars(ndarray)["dtype"].setter(_set_dtype),
+    data=property(lambda self: self.__array__().data, doc="A memoryview of the elements."),
+    ctypes=property(lambda self: _given_away(self).ctypes, doc="The address, shape and strides, for ctypes."),
+)
+if _HAS_BUFFER_PROTOCOL:
+    bind(__buffer__=_buffer, __array_interface__=property(_array_interface))

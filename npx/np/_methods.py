@@ -1,65 +1,24 @@
-"""The array's operators, and those of its methods that are not simply a routine of the same name."""
+"""The array's methods that are not simply a routine of the same name."""
 
 from __future__ import annotations
 
 import importlib
 import operator
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy
 
 from npx import np
-from npx._core import arguments, indexing, operators, protocols, tape
+from npx._core import arguments, indexing, protocols, tape
 from npx._core.array import Array, ndarray, own, read, scalar, table, view
 from npx._core.device import CPU, Device, placement
 from npx._core.memory import Host
 from npx._core.tape import open_recordings
 from npx._core.views import viewed
 from npx._kernels import settings
-from npx.np import _arithmetic, _conversion, _matmul
-
-
-def method(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Make a function a method of the array, under its own name."""
-    setattr(ndarray, function.__name__, function)
-    return function
-
-
-def _bind_operators() -> None:
-    for name, function in {
-        "neg": np.negative,
-        "pos": np.positive,
-        "abs": np.abs,
-        "invert": np.invert,
-    }.items():
-        setattr(ndarray, f"__{name}__", operators.unary(getattr(operator, name), function))
-    comparisons = {
-        **{"eq": np.equal, "ne": np.not_equal, "lt": np.less},
-        **{"le": np.less_equal, "gt": np.greater, "ge": np.greater_equal},
-    }
-    for name, function in comparisons.items():
-        setattr(ndarray, f"__{name}__", operators.binary(getattr(operator, name), function))
-    arithmetic = {
-        **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide, "pow": np.power},
-        **{"floordiv": np.floor_divide, "mod": np.remainder, "matmul": np.matmul, "divmod": np.divmod},
-        **{"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor},
-        **{"lshift": np.left_shift, "rshift": np.right_shift},
-    }
-    for name, function in arithmetic.items():
-        operate: Any = getattr(operator, f"__{name}__", divmod)
-        general = {"pow": _arithmetic.power_operator, "matmul": _matmul.matmul_operator}.get(name)
-        forwards = operators.binary(operate, function, general=general)
-        setattr(ndarray, f"__{name}__", forwards)
-        setattr(ndarray, f"__r{name}__", operators.binary(operate, function, reflected=True))
-        if name != "divmod":
-            setattr(
-                ndarray,
-                f"__i{name}__",
-                operators.in_place(getattr(operator, f"__i{name}__"), function, general if name == "pow" else None),
-            )
-            setattr(scalar, f"__i{name}__", forwards)
+from npx.np import _conversion
+from npx.np._members import bind, method, refuse_if_tracked
 
 
 @method
@@ -148,6 +107,24 @@ def copyto(self: ndarray, other: Any) -> Any:
     return other
 
 
+@method
+def compress(self: ndarray, condition: Any, axis: Any = None, out: Any = None) -> Any:
+    """As `np.compress`."""
+    return np.compress(condition, self, axis, out)
+
+
+@method
+def choose(self: ndarray, *choices: Any, out: Any = None, mode: Any = "raise") -> Any:
+    """As `np.choose`; the choices may be given one by one."""
+    return np.choose(self, choices[0] if len(choices) == 1 else choices, out, mode)
+
+
+@method
+def put(self: ndarray, indices: Any, values: Any, mode: Any = "raise") -> None:
+    """As `np.put`."""
+    np.put(self, indices, values, mode)
+
+
 def _part(name: str) -> property:
     def get(self: ndarray) -> Any:
         if self.dtype.kind == "c":
@@ -160,12 +137,12 @@ def _part(name: str) -> property:
             zeros.flags.writeable = False
         return zeros[()] if type(self) is scalar else zeros
 
-    def put(self: ndarray, value: Any) -> None:
+    def assign(self: ndarray, value: Any) -> None:
         if name == "imag" and self.dtype.kind != "c":
             raise TypeError("array does not have imaginary part to set")
         get(self)[...] = value
 
-    return property(get, put, doc=f"A view of the {name} part.")
+    return property(get, assign, doc=f"A view of the {name} part.")
 
 
 def _transposed(self: ndarray) -> Any:
@@ -181,8 +158,7 @@ def _set_shape(self: ndarray, shape: Any) -> None:
         raise AttributeError(
             "Incompatible shape for in-place modification. Use `.reshape()` to make a copy with the desired shape."
         ) from None
-    if self._base is None and (self._entry is not None or (self._storage is not None and self._storage.leaves)):
-        raise ValueError("cannot set the shape of a tracked array in place; use x = x.reshape(...)")
+    refuse_if_tracked(self, "set the shape of", "x = x.reshape(...)")
     self._content = reshaped
 
 
@@ -194,24 +170,22 @@ def _load_routines_for(function: Any) -> None:
         importlib.import_module("npx.np._special")
 
 
-_bind_operators()
-for _name, _member in {
-    "__getitem__": indexing.getitem,
-    "__setitem__": indexing.setitem,
-    "__array_ufunc__": protocols.array_ufunc,
-    "__array_function__": protocols.array_function,
-    "astype": _conversion.astype_method,
-    "conj": conjugate,
-    "as_in_ctx": to_device,
-    "as_in_context": to_device,
-    "ctx": ndarray.device,
-    "context": ndarray.device,
-    "real": _part("real"),
-    "imag": _part("imag"),
-    "T": property(_transposed, doc="A view with the axes reversed."),
-    "mT": property(lambda self: viewed(self, lambda model: model.mT), doc="A view with the last two axes swapped."),
-}.items():
-    setattr(ndarray, _name, _member)
+bind(
+    __getitem__=indexing.getitem,
+    __setitem__=indexing.setitem,
+    __array_ufunc__=protocols.array_ufunc,
+    __array_function__=protocols.array_function,
+    astype=_conversion.astype_method,
+    conj=conjugate,
+    as_in_ctx=to_device,
+    as_in_context=to_device,
+    ctx=ndarray.device,
+    context=ndarray.device,
+    real=_part("real"),
+    imag=_part("imag"),
+    T=property(_transposed, doc="A view with the axes reversed."),
+    mT=property(lambda self: viewed(self, lambda model: model.mT), doc="A view with the last two axes swapped."),
+)
 
 vars(table).update(
     arange=np.arange,

@@ -12,16 +12,15 @@ from typing import Any
 
 import numpy
 
-from npx._core.array import Array, on_host, scalar
-from npx._core.forward import rebuilt
 from npx._core.lazy import submodules
 from npx._core.protocols import ufunc_for
 from npx._core.routine import forwarded, registry
+from npx.np._host import host_values
 
 Adapter = Callable[[str, Any], Any]
 
 
-def unchanged(name: str, member: Any) -> Any:
+def _unchanged(name: str, member: Any) -> Any:
     return member
 
 
@@ -34,15 +33,9 @@ def forwarding(name: str, member: Any, **options: Any) -> Any:
     return registry.get(member) or forwarded(member, **options)
 
 
-def host_values(value: Any) -> Any:
-    """`value` with the npx arrays in it as NumPy's, to be read now and not kept."""
-    if isinstance(value, Array):
-        return on_host(value)[()] if type(value) is scalar else on_host(value)
-    if type(value) is dict:
-        return {key: host_values(item) for key, item in value.items()}
-    if type(value) in (list, tuple) or (isinstance(value, tuple) and hasattr(value, "_make")):
-        return rebuilt(value, map(host_values, value))
-    return value
+def sharing(name: str, member: Any) -> Any:
+    """As `forwarding`, for functions that may write their arguments or give something that shares their memory."""
+    return forwarding(name, member, keeps=True)
 
 
 def looking(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -56,8 +49,16 @@ def looking(function: Callable[..., Any]) -> Callable[..., Any]:
     return routine
 
 
-def mirror(name: str, adapt: Adapter = unchanged) -> None:
-    """Make the module `npx.np.x` offer all of `numpy.x`. Each member is adapted when it is first named."""
+def asserting(*prefixes: str) -> Adapter:
+    """The functions whose names start so only look at their arguments."""
+    return lambda name, member: looking(member) if name.startswith(prefixes) else member
+
+
+def mirror(name: str, adapt: Adapter = _unchanged) -> None:
+    """Make the module `npx.np.x` offer all of `numpy.x`. Each member is adapted when it is first named.
+
+    Each such module is a file, because editors and type checkers need its star import to see its names.
+    """
     module = sys.modules[name]
     source = importlib.import_module("numpy" + name.removeprefix("npx.np"))
     public = getattr(source, "__all__", None) or [key for key in dir(source) if not key.startswith("_")]

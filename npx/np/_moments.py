@@ -11,13 +11,14 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from npx import np
 from npx._core import faults
 from npx._core.arguments import ArrayLike, Operand, Out
-from npx._core.array import Array, ndarray
+from npx._core.array import Array
 from npx._core.device import CPU
 from npx._core.elementwise import Step, conjugated
 from npx._core.routine import composite
 from npx._core.rules import rule
 from npx._kernels.space import Shape
-from npx.np._reductions import axes_of
+from npx.np._axes import axes_of
+from npx.np._members import bind
 
 _NO_FREEDOM = "Degrees of freedom <= 0 for slice"
 
@@ -122,8 +123,7 @@ def std(
 
 
 # Not `method=True`, whose shortcut calls NumPy's methods: they do not take `correction`.
-for _routine in (var, std):
-    setattr(ndarray, _routine.__name__, _routine)
+bind(var=var, std=std)
 
 
 def aligned_weights(weights: Any, a: Any, axes: Shape | None) -> Any:

@@ -1,4 +1,4 @@
-"""Reductions that skip NaN."""
+"""Reductions and scans that skip NaN."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ import numpy
 from npx import np
 from npx._core.arguments import ArrayLike, Operand, Out
 from npx._core.routine import composite
+from npx.np._axes import axes_of
 from npx.np._moments import chosen_ddof, divided, root, squared_distance, warn_if_any
-from npx.np._reductions import axes_of, reduced
+from npx.np._reductions import reduced
+from npx.np._scans import cumulative
 
 
 def _filled(a: Any, value: float) -> Any:
@@ -144,3 +146,13 @@ def _spread(function: Any, finish: Any) -> Any:
 
 
 nanvar, nanstd = _spread(numpy.nanvar, lambda variance: variance), _spread(numpy.nanstd, root)
+
+
+@composite(numpy.nancumsum)
+def nancumsum(a: ArrayLike, axis: Any = None, dtype: Any = None, out: Out = None) -> Any:
+    return cumulative(np.add, _filled(a, 0), axis, dtype)
+
+
+@composite(numpy.nancumprod)
+def nancumprod(a: ArrayLike, axis: Any = None, dtype: Any = None, out: Out = None) -> Any:
+    return cumulative(np.multiply, _filled(a, 1), axis, dtype)

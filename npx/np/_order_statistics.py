@@ -15,10 +15,10 @@ from npx._core.arguments import ArrayLike, Out, Survey, as_array
 from npx._core.array import Array, asnumpy
 from npx._core.routine import composite
 from npx._kernels.space import Shape
-from npx.np._affine import varying_with
 from npx.np._moments import aligned_weights
 from npx.np._ranks import METHODS, Place
 from npx.np._selection import ranked
+from npx.np._surrogates import varying_with
 
 # NumPy's function, which serves small calls, scrambles the input then. The bodies here leave it alone.
 _OVERWRITES = {"a": lambda named: named.get("overwrite_input")}

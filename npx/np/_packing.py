@@ -12,7 +12,7 @@ from npx._core.array import ndarray
 from npx._core.device import CPU
 from npx._core.routine import primitive
 from npx._core.rules import kernel
-from npx.np._taking import with_axis
+from npx.np._axes import with_axis
 
 _INTEGERS = "takes and gives integers"
 

@@ -7,13 +7,8 @@ from typing import Any
 import numpy
 
 from npx import np
-from npx._core.array import asnumpy, scalar
+from npx._core.array import asnumpy
 from npx.np._polynomials import without_leading_zeros
-
-
-def _is_number(x: Any) -> bool:
-    return numpy.isscalar(x) or type(x) is scalar
-
 
 # NumPy's class types its members with NumPy's arrays, and these give npx arrays.
 _Base: Any = numpy.poly1d
@@ -67,18 +62,18 @@ class poly1d(_Base):
         return np.polysub(self._like(other), self)
 
     def __mul__(self, other: Any) -> Any:
-        return poly1d(self.coeffs * other) if _is_number(other) else np.polymul(self, self._like(other))
+        return poly1d(self.coeffs * other) if np.isscalar(other) else np.polymul(self, self._like(other))
 
     __radd__, __rmul__ = __add__, __mul__
 
     def __truediv__(self, other: Any) -> Any:
-        return poly1d(self.coeffs / other) if _is_number(other) else np.polydiv(self, self._like(other))
+        return poly1d(self.coeffs / other) if np.isscalar(other) else np.polydiv(self, self._like(other))
 
     def __rtruediv__(self, other: Any) -> Any:
-        return poly1d(other / self.coeffs) if _is_number(other) else np.polydiv(self._like(other), self)
+        return poly1d(other / self.coeffs) if np.isscalar(other) else np.polydiv(self._like(other), self)
 
     def __pow__(self, val: Any) -> Any:
-        if not _is_number(val) or val < 0 or val % 1:
+        if not np.isscalar(val) or val < 0 or val % 1:
             raise ValueError("Power to non-negative integers only.")
         product = self._like(1)
         for _ in range(val):

@@ -39,7 +39,7 @@ def _taking_poly1d(gives_one: bool) -> Callable[[Function], Function]:
     return decorate
 
 
-def _is_tracked(x: Any) -> bool:
+def _has_history(x: Any) -> bool:
     """Also outside a recording, since a `poly1d` made there may be used in one."""
     return isinstance(x, Array) and tape.owner_of(x)._entry is not None
 
@@ -49,7 +49,7 @@ def without_leading_zeros(p: Any) -> Any:
     p = np.atleast_1d(p)
     if p.ndim > 1:
         raise ValueError("Polynomial must be 1d only.")
-    if len(p) and (_is_tracked(p) or p[0] != 0):
+    if len(p) and (_has_history(p) or p[0] != 0):
         return p
     used = np.flatnonzero(p)
     return p[int(used[0]) :] if len(used) else np.zeros(1, p.dtype, device=p.device)
@@ -181,7 +181,7 @@ def polydiv(u: ArrayLike, v: ArrayLike) -> Any:
         quotient[k] = term = scale * rest[k]
         rest[k : k + len(v)] -= term * v
     # The terms of lower degree than the divisor have derivatives even where they vanish.
-    shortest = max(len(v) - 1, 1) if _is_tracked(rest) else 1
+    shortest = max(len(v) - 1, 1) if _has_history(rest) else 1
     while len(rest) > shortest and np.allclose(rest[0], 0):
         rest = rest[1:]
     return quotient, rest

@@ -15,12 +15,7 @@ from npx._core.assign import check_writeable
 from npx._core.routine import composite
 from npx.np._index_arrays import any_outside, as_indices, bounded, cast, check_square, mode_named
 from npx.np._taking import check_flat, key_along
-
-
-def _cycled(values: ndarray, count: int) -> ndarray:
-    """What broadcasts to `count` elements: the values, repeated or cut short."""
-    flat = values.ravel()
-    return flat if flat.size == 1 else flat[:count] if flat.size >= count else np.resize(flat, count)
+from npx.np._tiling import cycled
 
 
 def _write_flat(a: ndarray, indices: ndarray, values: Any) -> None:
@@ -51,7 +46,7 @@ def put(a: Target, ind: Any, v: Any, mode: Any = "raise") -> None:
         raise IndexError("cannot replace elements of an empty array")
     values = cast(v, a.dtype, "unsafe", "put")
     if values.size:
-        _write_flat(a, bounded(indices, a.size, mode), _cycled(values, indices.size))
+        _write_flat(a, bounded(indices, a.size, mode), cycled(values, indices.size))
 
 
 @composite(numpy.put_along_axis)
@@ -75,7 +70,7 @@ def _mask_for(a: ndarray, mask: ndarray, name: str) -> ndarray:
 def putmask(a: Target, /, mask: ArrayLike, values: Any) -> None:
     mask, values = _mask_for(a, mask, "putmask"), cast(values, a.dtype, "safe", "putmask")
     if values.size:
-        _write_where(a, mask, _cycled(values, a.size).reshape(() if values.size == 1 else a.shape))
+        _write_where(a, mask, cycled(values, a.size).reshape(() if values.size == 1 else a.shape))
 
 
 @composite(numpy.place)
@@ -86,7 +81,7 @@ def place(arr: Target, mask: ArrayLike, vals: Any) -> None:
     elif count := int(np.count_nonzero(mask)):
         if not values.size:
             raise ValueError("Cannot insert from an empty array!")
-        arr[mask] = _cycled(values, count)
+        arr[mask] = cycled(values, count)
 
 
 @composite(numpy.copyto, falls_back='`casting="same_value"`')

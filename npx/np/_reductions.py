@@ -8,7 +8,6 @@ from functools import cache
 from typing import Any
 
 import numpy
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from npx import np
 from npx._core import faults
@@ -20,22 +19,7 @@ from npx._core.rules import kernel, rule
 from npx._core.ufunc import ufunc
 from npx._kernels.cpu import scans
 from npx._kernels.space import Shape
-
-
-def axes_of(axis: Any, ndim: int) -> Shape:
-    """The axes that a reduction's `axis=` names, in order."""
-    if axis is None:
-        return tuple(range(ndim))
-    if not isinstance(axis, tuple):
-        axis = operator.index(axis)
-        if not ndim and axis in (0, -1):
-            return ()
-    return tuple(sorted(normalize_axis_tuple(axis, ndim)))
-
-
-def with_kept_axes(reduced: Any, axes: Shape, keepdims: bool) -> Any:
-    """A reduction's result or its gradient, made to broadcast against the operand."""
-    return reduced if keepdims or not reduced.ndim else np.expand_dims(reduced, axes)
+from npx.np._axes import axes_of, with_kept_axes
 
 
 def _product_of_others(rows: Any) -> Any:

@@ -12,6 +12,7 @@ import numpy
 from npx import np
 from npx._core.rules import kernel
 from npx._core.ufunc import ufunc
+from npx.np._axes import along
 
 
 @kernel
@@ -33,7 +34,7 @@ def equal_runs(xp: Any, keys: Any) -> Any:
 
 
 def _updated(chosen: Any, new: Any, old: Any) -> Any:
-    return np.where(chosen.reshape(-1, *[1] * (old.ndim - 1)), new.astype(old.dtype, copy=False), old)
+    return np.where(along(chosen, 0, old.ndim), new.astype(old.dtype, copy=False), old)
 
 
 def combined_by_pairs(function: ufunc, rows: Any, starts: Any, lengths: Any) -> Any:

@@ -16,6 +16,7 @@ from npx._core.routine import composite, primitive
 from npx._core.rules import kernel, names_of, rule
 from npx._core.ufunc import ufunc
 from npx._kernels.cpu import scans
+from npx.np._axes import sliced, with_axis
 
 _ASSOCIATIVE = frozenset(
     "add multiply maximum minimum fmax fmin logaddexp logaddexp2 hypot gcd "
@@ -25,17 +26,6 @@ _ASSOCIATIVE = frozenset(
 
 def is_associative(function: ufunc) -> bool:
     return function.__name__ in _ASSOCIATIVE
-
-
-def along(axis: int, *bounds: int | None) -> tuple[slice, ...]:
-    """The key of `slice(*bounds)` on one axis, which is not negative."""
-    return (slice(None),) * axis + (slice(*bounds),)
-
-
-@rule(lambda g: g, None)
-def with_value(traced: Any, value: Any) -> Any:
-    """`value`, with the gradient of `traced`, which equals it but for the order of rounding."""
-    return value
 
 
 def _scan_by_pairs(function: ufunc, rows: Any) -> None:
@@ -113,7 +103,7 @@ def _pull_scan(g: Any, a: Any, out: Any, function: ufunc, axis: int) -> Any:
 
 
 def _pull_running_sum(g: Any, axis: int) -> Any:
-    backwards = along(axis, None, None, -1)
+    backwards = sliced(axis, None, None, -1)
     return np.cumsum(g[backwards], axis)[backwards]
 
 
@@ -129,40 +119,24 @@ def scanned(function: ufunc, a: Any, axis: Any, dtype: Any) -> Any:
     return (_running_sum if function is np.add else _running)(a, function=function, axis=axis, dtype=dtype)
 
 
-def _cumulative(function: ufunc, a: Any, axis: Any, dtype: Any) -> Any:
-    if axis is None or not a.ndim:
-        a = a.ravel()
-    return scanned(function, a, normalize_axis_index(0 if axis is None else axis, a.ndim), dtype)
+def cumulative(function: ufunc, a: Any, axis: Any, dtype: Any) -> Any:
+    return scanned(function, *with_axis(a, axis), dtype)
 
 
 @primitive(numpy.cumsum, method=True)
 def cumsum(a: ArrayLike, axis: Any = None, dtype: Any = None, out: Out = None) -> Any:
-    return _cumulative(np.add, a, axis, dtype)
+    return cumulative(np.add, a, axis, dtype)
 
 
 @primitive(numpy.cumprod, method=True)
 def cumprod(a: ArrayLike, axis: Any = None, dtype: Any = None, out: Out = None) -> Any:
-    return _cumulative(np.multiply, a, axis, dtype)
-
-
-def _without_nan(a: Any, value: int) -> Any:
-    return np.where(np.isnan(a), value, a) if a.dtype.kind in "fc" else a
-
-
-@composite(numpy.nancumsum)
-def nancumsum(a: ArrayLike, axis: Any = None, dtype: Any = None, out: Out = None) -> Any:
-    return _cumulative(np.add, _without_nan(a, 0), axis, dtype)
-
-
-@composite(numpy.nancumprod)
-def nancumprod(a: ArrayLike, axis: Any = None, dtype: Any = None, out: Out = None) -> Any:
-    return _cumulative(np.multiply, _without_nan(a, 1), axis, dtype)
+    return cumulative(np.multiply, a, axis, dtype)
 
 
 def _from_identity(function: ufunc, x: Any, axis: Any, dtype: Any, include_initial: bool) -> Any:
     if axis is None and x.ndim > 1:
         raise ValueError("For arrays which have more than one dimension ``axis`` argument is required.")
-    running = _cumulative(function, x, axis, dtype)
+    running = cumulative(function, x, axis, dtype)
     if not include_initial or running is NotImplemented:
         return running
     shape = list(running.shape)

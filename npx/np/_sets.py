@@ -12,7 +12,8 @@ from npx import np
 from npx._core.arguments import ArrayLike
 from npx._core.routine import composite, primitive
 from npx._core.rules import kernel, rule
-from npx.np._sorting import miniature, places_on_gpu, unsorted
+from npx._core.views import miniature
+from npx.np._sorting import places_on_gpu, unsorted
 
 
 @rule(lambda g, a: unsorted(g, a, 0))

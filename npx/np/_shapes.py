@@ -1,4 +1,4 @@
-"""Asking for and changing an array's shape."""
+"""Changing an array's shape."""
 
 from __future__ import annotations
 
@@ -9,15 +9,8 @@ import numpy
 from npx import np
 from npx._core.arguments import ArrayLike, Operand
 from npx._core.memory import Host
-from npx._core.routine import composite, forwarded, viewing
+from npx._core.routine import composite, viewing
 from npx._core.views import axis_order, flags_of, viewed
-
-_LAYOUT: dict[str, Any] = {"gpu": "layout", "constant": "reads no element"}
-
-shape = forwarded(numpy.shape, **_LAYOUT)
-ndim = forwarded(numpy.ndim, **_LAYOUT)
-size = forwarded(numpy.size, **_LAYOUT)
-result_type = forwarded(numpy.result_type, **_LAYOUT)
 
 transpose = permute_dims = viewing(numpy.transpose)
 matrix_transpose = viewing(numpy.matrix_transpose)

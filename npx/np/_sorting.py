@@ -6,7 +6,6 @@ import operator
 from typing import Any
 
 import numpy
-from numpy.lib.array_utils import normalize_axis_index
 
 from npx import np
 from npx._core import tape
@@ -16,17 +15,10 @@ from npx._core.device import CPU
 from npx._core.memory import Host
 from npx._core.routine import composite, primitive
 from npx._core.rules import kernel, rule
+from npx._core.views import miniature
 from npx._kernels.cpu import sorting
+from npx.np._axes import flat_or_along, with_axis
 from npx.np._reductions import reduced
-
-
-def miniature(x: Any) -> numpy.ndarray:
-    """At most one zero, with the axes and dtype of `x`. NumPy checks a GPU call's arguments on it."""
-    return numpy.zeros([min(length, 1) for length in x.shape], x.dtype)
-
-
-def _along(a: Any, axis: Any) -> tuple[Any, int]:
-    return (a.ravel(), 0) if axis is None else (a, normalize_axis_index(axis, a.ndim))
 
 
 def unsorted(g: Any, a: Any, axis: int) -> Any:
@@ -60,7 +52,7 @@ def _sort(xp: Any, a: Any, *, axis: int, **options: Any) -> Any:
 
 @primitive(numpy.sort, reach=8)
 def sort(a: ArrayLike, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None) -> Any:
-    a, axis = _along(a, axis)
+    a, axis = flat_or_along(a, axis)
     return _sort(a, axis=axis, kind=kind, order=order, stable=stable)
 
 
@@ -74,7 +66,7 @@ def _argsort(xp: Any, a: Any, *, axis: int, **options: Any) -> Any:
 
 @primitive(numpy.argsort, method=True, constant="indices")
 def argsort(a: ArrayLike, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None) -> Any:
-    a, axis = _along(a if a.ndim else a.ravel(), axis)
+    a, axis = with_axis(a, axis)
     return _argsort(a, axis=axis, kind=kind, order=order, stable=stable)
 
 
@@ -128,7 +120,7 @@ def _partition(xp: Any, a: Any, *, kth: Any, axis: int, **options: Any) -> Any:
 
 @primitive(numpy.partition)
 def partition(a: ArrayLike, kth: Any, axis: Any = -1, kind: str = "introselect", order: Any = None) -> Any:
-    a, axis = _along(a, axis)
+    a, axis = flat_or_along(a, axis)
     return _partition(a, kth=asnumpy(kth), axis=axis, kind=kind, order=order)
 
 
@@ -142,7 +134,7 @@ def _argpartition(xp: Any, a: Any, *, kth: Any, axis: int, **options: Any) -> An
 
 @primitive(numpy.argpartition, method=True, constant="indices")
 def argpartition(a: ArrayLike, kth: Any, axis: Any = -1, kind: str = "introselect", order: Any = None) -> Any:
-    a, axis = _along(a if a.ndim else a.ravel(), axis)
+    a, axis = with_axis(a, axis)
     return _argpartition(a, kth=asnumpy(kth), axis=axis, kind=kind, order=order)
 
 

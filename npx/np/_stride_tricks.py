@@ -18,7 +18,7 @@ from npx._core.routine import by_hand, composite, forwarded, viewing
 from npx._core.views import viewed
 from npx._kernels.buffers import address, extent, is_dense
 from npx._kernels.space import Shape, dense_strides
-from npx.np._creation import shape_of
+from npx.np._axes import shape_of
 
 broadcast_shapes = forwarded(numpy.broadcast_shapes, gpu="host", constant="gives a shape")
 sliding_window_view = viewing(stride_tricks.sliding_window_view)

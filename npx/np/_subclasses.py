@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy
 
-from npx._core.arguments import replaced
 from npx._core.array import _ArrayType, ndarray
 from npx._core.memory import Host
+from npx.np._host import shared
 
 
 def _numpys(value: Any) -> Any:
@@ -26,7 +26,7 @@ class _Base(Host):
     __slots__ = ()
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        return Host.__new__(cls, *_exported(args), **_exported(kwargs))
+        return Host.__new__(cls, *shared(args), **shared(kwargs))
 
     def view(self, *args: Any, **kwargs: Any) -> Any:
         return Host.view(self, *map(_numpys, args), **{name: _numpys(value) for name, value in kwargs.items()})
@@ -38,15 +38,7 @@ class _UfuncBase(_Base):
     __slots__ = ()
 
     def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **kwargs: Any) -> Any:
-        return Host.__array_ufunc__(
-            self, getattr(ufunc, "_numpy", ufunc), method, *_exported(inputs), **_exported(kwargs)
-        )
-
-
-def _exported(values: Any) -> Any:
-    if isinstance(values, dict):
-        return {name: _exported(value) for name, value in values.items()}
-    return replaced(values, lambda x: x.__array__())
+        return Host.__array_ufunc__(self, getattr(ufunc, "_numpy", ufunc), method, *shared(inputs), **shared(kwargs))
 
 
 def _new_class(meta: type, name: str, bases: tuple[type, ...], members: dict[str, Any], **options: Any) -> type:
@@ -113,4 +105,4 @@ def bmat(obj: Any, ldict: Any = None, gdict: Any = None) -> numpy.matrix:
     if isinstance(obj, str) and gdict is None:
         caller = sys._getframe(1)
         ldict, gdict = caller.f_locals, caller.f_globals
-    return numpy.bmat(_exported(obj), ldict, gdict)
+    return numpy.bmat(shared(obj), ldict, gdict)

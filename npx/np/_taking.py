@@ -15,20 +15,9 @@ from npx._core.indexing import add_at
 from npx._core.routine import composite, primitive
 from npx._core.rules import rule
 from npx._kernels.cpu import gathering
+from npx.np._axes import along, at_axis, with_axis
 from npx.np._creation import counting
-from npx.np._index_arrays import along, any_outside, as_indices, bounded, mode_named
-
-
-def with_axis(a: ndarray, axis: Any) -> tuple[ndarray, int]:
-    """The array, flattened if `axis` is None or it has no axes, and the axis counted from the front."""
-    if axis is None or not a.ndim:
-        a = a if a.ndim == 1 else a.ravel()
-    return a, normalize_axis_index(0 if axis is None else axis, a.ndim)
-
-
-def at_axis(axis: int, part: Any) -> tuple[Any, ...]:
-    """The key that applies `part` to one axis."""
-    return (slice(None),) * axis + (part,)
+from npx.np._index_arrays import any_outside, as_indices, bounded, mode_named
 
 
 def _pull_taken(g: Any, indices: Any, a_shape: tuple[int, ...], axis: int, mode: str) -> Any:

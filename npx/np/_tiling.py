@@ -9,14 +9,14 @@ import numpy
 
 from npx import np
 from npx._core.arguments import ArrayLike
-from npx._core.array import asnumpy
+from npx._core.array import asnumpy, ndarray
 from npx._core.indexing import add_at
 from npx._core.routine import composite, primitive
 from npx._core.rules import rule
 from npx._kernels.space import Shape
-from npx.np._creation import counting, shape_of
+from npx.np._axes import at_axis, shape_of, with_axis
+from npx.np._creation import counting
 from npx.np._index_arrays import as_indices
-from npx.np._taking import at_axis, with_axis
 
 
 def _pull_tiled(g: Any, a_shape: Shape, reps: Shape) -> Any:
@@ -86,3 +86,9 @@ def resize(a: ArrayLike, new_shape: Any) -> Any:
     if not size or not a.size:
         return np.zeros(shape, a.dtype)
     return tile(a.ravel()[:size], -(-size // a.size))[:size].reshape(shape)
+
+
+def cycled(values: ndarray, count: int) -> ndarray:
+    """What broadcasts to `count` elements: the values, repeated or cut short."""
+    flat = values.ravel()
+    return flat if flat.size == 1 else flat[:count] if flat.size >= count else resize(flat, count)

@@ -21,11 +21,14 @@ from npx._core.routine import by_hand, primitive
 from npx._core.rules import kernel, rule
 from npx._core.tape import open_recordings
 from npx._core.ufunc import ufunc
+from npx._core.views import miniature
 from npx._kernels import settings
 from npx._kernels.space import Shape
 from npx.np import _runs
-from npx.np._reductions import axes_of, reduced
-from npx.np._scans import is_associative, scanned, with_value
+from npx.np._axes import along, at_axis, axes_of
+from npx.np._reductions import reduced
+from npx.np._scans import is_associative, scanned
+from npx.np._surrogates import with_value
 
 Function = Callable[..., Any]
 
@@ -45,11 +48,6 @@ def _numpy_method(name: str) -> Function:
 def _is_plain(*operands: Any) -> bool:
     """On the CPU and off the tape, where NumPy's own loop is the quickest way."""
     return all(x.device is CPU and tape.link(x) is None for x in operands if isinstance(x, Array))
-
-
-def _model(a: Any) -> numpy.ndarray:
-    """At most one element, on which NumPy checks the arguments and finds the result's dtype."""
-    return numpy.ones([min(n, 1) for n in a.shape], a.dtype)
 
 
 def _reduce_by_halves(function: ufunc, a: Any, axes: Shape) -> Any:
@@ -94,7 +92,7 @@ def _reduce(
     if not by_halves and _is_plain(array, initial):
         return NotImplemented
     start: dict[str, Any] = {} if initial is None else {"initial": 1}
-    dtype = self._numpy.reduce(_model(array), axis, dtype, keepdims=bool(array.ndim), **start).dtype
+    dtype = self._numpy.reduce(miniature(array, 1), axis, dtype, keepdims=bool(array.ndim), **start).dtype
     if dtype.kind not in "biufc":
         return NotImplemented
     a, axes = array.astype(dtype, copy=False), axes_of(axis, array.ndim)
@@ -138,8 +136,7 @@ def _segments_on_host(xp: Any, a: Any, *, function: ufunc, indices: Any, axis: i
 def _pull_segment_sums(g: Any, a_shape: Shape, indices: numpy.ndarray, axis: int) -> Any:
     starts, lengths = _segments(indices, a_shape[axis], g.device)
     run, rank = _runs.members(lengths)
-    before = (slice(None),) * axis
-    return lambda shadow: add_at(shadow, (*before, starts[run] + rank), g[*before, run])
+    return lambda shadow: add_at(shadow, at_axis(axis, starts[run] + rank), g[at_axis(axis, run)])
 
 
 @rule(_pull_segment_sums)
@@ -154,7 +151,7 @@ def _reduceat(self: ufunc, /, array: ArrayLike, indices: Any, axis: Any = 0, dty
     if self._step is None or _is_plain(array):
         return NotImplemented
     indices = asnumpy(indices) if isinstance(indices, ndarray) else asnumpy(indices).astype(numpy.intp)
-    dtype = self._numpy.reduceat(_model(array), indices[:0], axis, dtype).dtype
+    dtype = self._numpy.reduceat(miniature(array, 1), indices[:0], axis, dtype).dtype
     if dtype.kind not in "biufc":
         return NotImplemented
     (axis,), indices = axes_of(axis, array.ndim), indices.astype(numpy.intp)
@@ -191,7 +188,7 @@ def outer(self: ufunc, /, *operands: Any, **kwargs: Any) -> Any:
 
 def _selected(a: Any, key: Any) -> list[Any]:
     """For each axis, the coordinate of each element of `a[key]`."""
-    lines = (np.arange(n).reshape(n, *[1] * (a.ndim - axis - 1)) for axis, n in enumerate(a.shape))
+    lines = (along(np.arange(n), axis, a.ndim) for axis, n in enumerate(a.shape))
     return [np.asarray(np.broadcast_to(line, a.shape)[key]) for line in lines]
 
 

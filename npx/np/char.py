@@ -1,10 +1,10 @@
 """The older operations on arrays of strings; `np.strings` has the newer."""
 
-from typing import TYPE_CHECKING
+import typing as _typing
 
-from npx.np._mirror import forwarding, mirror
+from npx.np import _mirror
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from numpy.char import *  # noqa: F403
 
-mirror(__name__, forwarding)
+_mirror.mirror(__name__, _mirror.forwarding)

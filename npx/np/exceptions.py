@@ -1,10 +1,10 @@
 """NumPy's own exceptions and warnings."""
 
-from typing import TYPE_CHECKING
+import typing as _typing
 
-from npx.np._mirror import mirror
+from npx.np import _mirror
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from numpy.exceptions import *  # noqa: F403
 
-mirror(__name__)
+_mirror.mirror(__name__)

@@ -1,10 +1,10 @@
 """Operations on arrays of strings, which live on the CPU."""
 
-from typing import TYPE_CHECKING
+import typing as _typing
 
-from npx.np._mirror import forwarding, mirror
+from npx.np import _mirror
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from numpy.strings import *  # noqa: F403
 
-mirror(__name__, forwarding)
+_mirror.mirror(__name__, _mirror.forwarding)

@@ -9,18 +9,14 @@ from typing import Any
 import numpy
 
 from npx._core import forward, memory, tape
-from npx._core.arguments import Survey, replaced
-from npx._core.array import Array, ndarray, on_host, own, scalar
+from npx._core.arguments import Survey
+from npx._core.array import Array, ndarray, own
 from npx._core.assign import assign
 from npx._core.device import CPU, Device
 from npx._core.memory import NUMERIC_DTYPES, Host
 from npx._core.views import stand_in
 from npx._kernels.space import Shape
-
-
-def host_values(value: Any) -> Any:
-    """`value` with NumPy's arrays and scalars in the place of npx's, to be read now."""
-    return replaced(value, lambda x: on_host(x)[()] if type(x) is scalar else on_host(x))
+from npx.np._host import host_values
 
 
 def shape_of(size: Any) -> Shape:
@@ -53,8 +49,7 @@ class Call:
 
     def numpy(self, **changed: Any) -> Any:
         """What NumPy's method gives for the values of the arguments."""
-        named = {name: host_values(value) for name, value in {**self.arguments, **changed}.items()}
-        return getattr(self.source, self.name)(**named)
+        return getattr(self.source, self.name)(**host_values({**self.arguments, **changed}))
 
     def refuse_tracked(self, *but: str) -> None:
         for name, value in self.arguments.items():
@@ -72,12 +67,9 @@ class Call:
             return out
         found = Survey(self.arguments.values())
         if out is not None or (self.device is CPU and found.on_cpu()):
-            named = self.arguments if found.on_cpu() else {**self._downloaded(), "out": out}
+            named = self.arguments if found.on_cpu() else {**host_values(self.arguments), "out": out}
             return forward.call(getattr(self.source, self.name), (), named, Survey(named.values()), [out])
         return placed(self.numpy(), self.device)
-
-    def _downloaded(self) -> dict[str, Any]:
-        return {name: host_values(value) for name, value in self.arguments.items()}
 
 
 def _host_like(out: ndarray) -> numpy.ndarray:

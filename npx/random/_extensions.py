@@ -13,8 +13,9 @@ from npx._core.device import Device, placement
 from npx._core.forward import refusal
 from npx._core.routine import deliver
 from npx._kernels.space import Shape
+from npx.np._host import host_values
 from npx.random import _replay
-from npx.random._call import host_values, is_tracked, shape_of
+from npx.random._call import is_tracked, shape_of
 from npx.random._generators import global_state
 
 

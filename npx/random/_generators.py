@@ -12,9 +12,10 @@ from typing import Any, Self
 
 import numpy.random
 
+from npx.np._host import host_copies
 from npx.random import _replay
 from npx.random._methods import Method, with_draws
-from npx.random._seeding import CountsNumPys, seed_values
+from npx.random._seeding import CountsNumPys
 
 
 class _Draws:
@@ -110,7 +111,7 @@ class RandomState(_Draws, numpy.random.RandomState, metaclass=CountsNumPys):
     tomaxint: Method
 
     def __init__(self, seed: Any = None) -> None:
-        super().__init__(seed_values(seed))
+        super().__init__(host_copies(seed))
         self._source = numpy.random.RandomState(super()._bit_generator)
         if _replay.open_blocks:
             _replay.before_draw(self._source)
@@ -127,7 +128,7 @@ class RandomState(_Draws, numpy.random.RandomState, metaclass=CountsNumPys):
     def seed(self, seed: Any = None) -> None:
         """Start the stream again, as `numpy.random.RandomState.seed`."""
         _replay.before_draw(self._source)
-        self._source.seed(seed_values(seed))
+        self._source.seed(host_copies(seed))
         _replay.after_seeding(self._source)
 
     def get_state(self, legacy: bool = True) -> Any:
@@ -137,7 +138,7 @@ class RandomState(_Draws, numpy.random.RandomState, metaclass=CountsNumPys):
     def set_state(self, state: Any) -> None:
         """Go back to a state from `get_state`."""
         _replay.before_draw(self._source)
-        self._source.set_state(seed_values(state))
+        self._source.set_state(host_copies(state))
 
 
 def default_rng(seed: Any = None, *, native: bool = False) -> Generator:
@@ -150,9 +151,9 @@ def default_rng(seed: Any = None, *, native: bool = False) -> Generator:
         return seed
     has_stream = isinstance(seed, numpy.random.BitGenerator | numpy.random.Generator | numpy.random.RandomState)
     if native and not has_stream:
-        generator = Generator(numpy.random.SFC64(seed_values(seed)))
+        generator = Generator(numpy.random.SFC64(host_copies(seed)))
     else:
-        generator = Generator(numpy.random.default_rng(seed_values(seed)).bit_generator)
+        generator = Generator(numpy.random.default_rng(host_copies(seed)).bit_generator)
     generator._native = native
     return generator
 

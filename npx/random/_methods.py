@@ -18,8 +18,9 @@ from npx._core.memory import NUMERIC_DTYPES, Host
 from npx._core.routine import Declaration
 from npx._core.tape import open_recordings
 from npx._kernels import settings
+from npx.np._host import host_values
 from npx.random import _bulk, _ordering, _pathwise
-from npx.random._call import Call, host_values, is_tracked, placed
+from npx.random._call import Call, is_tracked, placed
 from npx.random._replay import before_draw, open_blocks
 
 Method = Callable[..., Any]

@@ -14,6 +14,7 @@ from npx._core.array import Array, write
 from npx._core.assign import assign, check_writeable
 from npx._core.device import CPU
 from npx._core.views import hollow, stand_in
+from npx.np._axes import at_axis
 from npx.random._call import Call, is_tracked, placed
 
 
@@ -27,7 +28,7 @@ def _is_plain_target(x: Any) -> bool:
 
 def _taken(x: Any, indices: Any, axis: int) -> Any:
     key = placed(numpy.asarray(indices), x.device)
-    return x[(slice(None),) * normalize_axis_index(axis, x.ndim) + (key,)]
+    return x[at_axis(normalize_axis_index(axis, x.ndim), key)]
 
 
 def choice(call: Call) -> Any:

@@ -15,8 +15,9 @@ from npx._core.device import CPU, Device
 from npx._core.rules import rule
 from npx._core.views import hollow
 from npx._kernels.space import Shape
+from npx.np._host import host_values
 from npx.random import _replay
-from npx.random._call import Call, host_values, is_tracked, placed, shape_of
+from npx.random._call import Call, is_tracked, placed, shape_of
 
 
 class Path(NamedTuple):

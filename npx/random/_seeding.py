@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy.random
 
-from npx._core.arguments import replaced
+from npx.np._host import host_copies
 
 
 class CountsNumPys(ABCMeta):
@@ -22,12 +22,8 @@ class _Seeded:
     __slots__ = ()
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*seed_values(args), **{name: seed_values(value) for name, value in kwargs.items()})
-
-
-def seed_values(value: Any) -> Any:
-    """Copies, because a `SeedSequence` keeps what it is given."""
-    return replaced(value, lambda x: x.asnumpy()[()])
+        # Copies, because a `SeedSequence` keeps what it is given.
+        super().__init__(*host_copies(args), **{name: host_copies(value) for name, value in kwargs.items()})
 
 
 class SeedSequence(_Seeded, numpy.random.SeedSequence, metaclass=CountsNumPys):

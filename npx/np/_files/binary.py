@@ -17,7 +17,7 @@ from npx.np._files import npy
 from npx.np._files.atomic import replacing
 from npx.np._files.mapping import mapped
 from npx.np._files.placing import destination, incoming, outgoing
-from npx.np._methods import method
+from npx.np._members import method
 
 WRITER: dict[str, Any] = {"kind": "forwarded", "gpu": "host", "constant": "a file holds values only"}
 READER: dict[str, Any] = {"kind": "forwarded", "gpu": "host"}

@@ -1,22 +1,22 @@
 """The .npy file format."""
 
-import functools
-from typing import TYPE_CHECKING, Any
+import functools as _functools
+import typing as _typing
 
-from npx.np._files.mapping import mapped
-from npx.np._mirror import forwarding, host_values, mirror
+from npx.np import _host, _mirror
+from npx.np._files import mapping as _mapping
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from numpy.lib.format import *  # noqa: F403
 
 
-def _adapt(name: str, member: Any) -> Any:
+def _adapt(name: str, member: _typing.Any) -> _typing.Any:
     """Files are read and written on the host."""
     if name == "open_memmap":
-        return functools.wraps(member)(
-            lambda *args, **kwargs: mapped(member(*host_values(args), **host_values(kwargs)))
+        return _functools.wraps(member)(
+            lambda *args, **kwargs: _mapping.mapped(member(*_host.host_values(args), **_host.host_values(kwargs)))
         )
-    return forwarding(name, member, gpu="host")
+    return _mirror.forwarding(name, member, gpu="host")
 
 
-mirror(__name__, _adapt)
+_mirror.mirror(__name__, _adapt)

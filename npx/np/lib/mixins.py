@@ -1,10 +1,10 @@
 """A base class that gives operators to a class with `__array_ufunc__`."""
 
-from typing import TYPE_CHECKING
+import typing as _typing
 
-from npx.np._mirror import mirror
+from npx.np import _mirror
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from numpy.lib.mixins import *  # noqa: F403
 
-mirror(__name__)
+_mirror.mirror(__name__)

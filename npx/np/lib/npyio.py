@@ -1,11 +1,11 @@
 """The classes behind `np.load` and `np.loadtxt`."""
 
-from typing import TYPE_CHECKING
+import typing as _typing
 
+from npx.np import _mirror
 from npx.np._files.binary import NpzFile as NpzFile
-from npx.np._mirror import mirror
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from numpy.lib.npyio import DataSource as DataSource
 
-mirror(__name__)
+_mirror.mirror(__name__)

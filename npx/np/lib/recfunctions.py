@@ -1,16 +1,10 @@
 """Working with the fields of structured arrays."""
 
-from typing import TYPE_CHECKING, Any
+import typing as _typing
 
-from npx.np._mirror import forwarding, mirror
+from npx.np import _mirror
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from numpy.lib.recfunctions import *  # noqa: F403
 
-
-def _adapt(name: str, member: Any) -> Any:
-    """Some of these write their arguments, or return views of them."""
-    return forwarding(name, member, keeps=True)
-
-
-mirror(__name__, _adapt)
+_mirror.mirror(__name__, _mirror.sharing)

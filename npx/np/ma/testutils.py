@@ -1,19 +1,10 @@
 """Assertions that take masks into account."""
 
-from typing import TYPE_CHECKING, Any
+import typing as _typing
 
-from npx.np._mirror import looking, mirror
+from npx.np import _mirror
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from numpy.ma.testutils import *  # noqa: F403
 
-
-def _adapt(name: str, member: Any) -> Any:
-    return (
-        looking(member)
-        if name.startswith(("assert_a", "assert_equal", "assert_mask", "fail_if", "almost", "approx"))
-        else member
-    )
-
-
-mirror(__name__, _adapt)
+_mirror.mirror(__name__, _mirror.asserting("assert_a", "assert_equal", "assert_mask", "fail_if", "almost", "approx"))

@@ -1,11 +1,11 @@
 """Utilities for series of polynomials: all of `numpy.polynomial.polyutils`."""
 
-from typing import TYPE_CHECKING
+import typing as _typing
 
-from npx.np._mirror import mirror
-from npx.np.polynomial._series import adapted
+from npx.np import _mirror
+from npx.np.polynomial import _series
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from numpy.polynomial.polyutils import *  # noqa: F403
 
-mirror(__name__, adapted)
+_mirror.mirror(__name__, _series.adapted)

@@ -1,10 +1,10 @@
 """Lists of the functions that NumPy lets other arrays override."""
 
-from typing import TYPE_CHECKING
+import typing as _typing
 
-from npx.np._mirror import mirror
+from npx.np import _mirror
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from numpy.testing.overrides import *  # noqa: F403
 
-mirror(__name__)
+_mirror.mirror(__name__)

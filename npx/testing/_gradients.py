@@ -11,8 +11,6 @@ import npx
 from npx import autograd, np
 from npx.autograd import _trees
 
-__all__ = ["check_grad"]
-
 # Multiples of the step that balances truncation and rounding for a function that varies on the scale of 1.
 _STEPS = (1.0, 0.1, 10.0, 0.01, 0.001)
 _DIRECTIONS = 2

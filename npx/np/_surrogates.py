@@ -1,4 +1,4 @@
-"""Derivatives for small tables, such as bin edges, that are computed on the host to get NumPy's rounding."""
+"""Values that are computed one way, often to get NumPy's rounding, and differentiated another."""
 
 from __future__ import annotations
 
@@ -10,6 +10,16 @@ from npx._core.array import Array
 from npx._core.rules import rule
 
 
+def is_tracked(x: Any) -> bool:
+    return isinstance(x, Array) and tape.link(x) is not None
+
+
+@rule(lambda g: g, None)
+def with_value(smooth: Any, exact: Any) -> Any:
+    """For two ways to compute one thing: the value of `exact` with the derivatives of `smooth`."""
+    return exact
+
+
 @rule(lambda g: g, lambda g, slope: g * slope)
 def _affine(value: Any, x: Any, slope: Any) -> Any:
     return value
@@ -17,6 +27,6 @@ def _affine(value: Any, x: Any, slope: Any) -> Any:
 
 def varying_with(value: Any, x: Any, slope: Any) -> Any:
     """`value`, known to change by `slope` for each unit of `x`. Both broadcast to its shape."""
-    if not isinstance(x, Array) or tape.link(x) is None:
+    if not is_tracked(x):
         return value
     return _affine(value, x, np.asarray(slope, device=x.device))
