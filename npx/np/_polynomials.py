@@ -112,9 +112,11 @@ def _polyval(p: ArrayLike, x: ArrayLike) -> Any:
 def polyval(p: Any, x: Any) -> Any:
     if not isinstance(x, numpy.poly1d):
         return _polyval(_coefficients(p), x)
-    inner, composed = np.poly1d(x), np.poly1d(0)
-    for coefficient in np.asarray(_coefficients(p)):
-        composed = composed * inner + coefficient
+    inner = np.poly1d(x)
+    composed = np.poly1d(np.zeros_like(inner.coeffs, shape=1))
+    for k, coefficient in enumerate(np.asarray(_coefficients(p))):
+        # Zero times tracked coefficients would stay as leading zeros, and raise the order.
+        composed = (composed * inner if k else composed) + coefficient
     return composed
 
 

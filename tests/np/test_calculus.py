@@ -51,6 +51,15 @@ def test_a_poly1d_made_before_recording_keeps_a_leading_zero_of_a_leaf(device):
     assert_same(c.grad, [4.0, 2, 1])
 
 
+def test_composing_with_a_tracked_poly1d_gives_numpys_order(device):
+    def composed(np, c):
+        return np.poly1d([1.0, 0, 2])(np.poly1d(c)).coeffs
+
+    value, pullback = npx.vjp(lambda c: composed(np, c), np.array([3.0, 5]))
+    assert_same(value, composed(numpy, [3.0, 5]))
+    assert_same(pullback(np.ones(3))[0], [16.0, 16])
+
+
 def test_a_root_depends_on_coefficients_that_are_zero(device):
     """The root 2 of `x - 2` moves by `-2^k` for each unit of `x^k`."""
     assert_same(npx.grad(lambda p: np.roots(p)[0])(np.array([0.0, 1, -2])), [-4.0, -2, -1])
