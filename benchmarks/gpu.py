@@ -3,119 +3,85 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
-from statistics import median
-from time import perf_counter
-from typing import Any
 
 import numpy
 
 import npx
+from benchmarks.harness import Case, check, measure, report
 from npx import np
 
-Program = Callable[[Any, Any, Any], Any]
 
-
-def chain(xp: Any, a: Any, b: Any) -> Any:
+def chain(xp, a, b):
     return (a * b + 2.0) * (a - b) / (1.0 + a * a)
 
 
-def stencil(xp: Any, a: Any, b: Any) -> Any:
+def stencil(xp, a, b):
     b[1:-1, 1:-1] = 0.2 * (a[1:-1, 1:-1] + a[:-2, 1:-1] + a[2:, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:])
     return b
 
 
-def reduction(xp: Any, a: Any, b: Any) -> Any:
+def reduction(xp, a, b):
     return xp.sum(xp.exp(-a * a) * xp.sin(9 * b))
 
 
-def gradient(xp: Any, a: Any, b: Any) -> Any:
+def gradient(xp, a, b):
     """Of `reduction` with respect to `a`. CuPy has no gradients, so it gets the derivative written out."""
     if xp is np:
         return npx.grad(lambda a: reduction(np, a, b))(a)
     return -2 * a * xp.exp(-a * a) * xp.sin(9 * b)
 
 
-@dataclass
-class Case:
-    name: str
-    program: Program
-    passes: int
-    """Arrays that must be read or written at the least; a copy has two. 0 for a case too small to tell."""
-    calls: int = 5
-    """In each timed batch."""
-
-
-CASES = [
-    Case("7-operation chain", chain, 3),
-    Case("five-point stencil into a slice", stencil, 2),
-    Case("sum(exp(-a*a) * sin(9*b))", reduction, 2),
-    Case("its gradient (CuPy: by hand)", gradient, 3),
-    Case("a + a, 16 elements", lambda xp, a, b: a + a, 0, calls=200),
+WORK = [
+    # The number is that of the arrays that must be read or written at the least, or 0 for work too small to tell.
+    ("7-operation chain", chain, 3),
+    ("five-point stencil into a slice", stencil, 2),
+    ("sum(exp(-a*a) * sin(9*b))", reduction, 2),
+    ("its gradient (CuPy: by hand)", gradient, 3),
+    ("a + a, 16 elements", lambda xp, a, b: a + a, 0),
 ]
 
 
-def measure(cupy: Any, case: Case, side: int, dtype: str, rounds: int) -> tuple[dict[str, float], dict[str, float]]:
-    """Seconds for each contender's first call, and the median for its later ones."""
-    shape = (side, side) if case.passes else (4, 4)
-    data = numpy.random.default_rng(0).random((2, *shape), dtype)
+class Finished:
+    """A result of CuPy's, waited for as the harness waits for npx's, and downloaded only to be checked."""
+
+    def __init__(self, value):
+        self.value = value
+        value.device.synchronize()
+
+    def __array__(self, dtype=None, copy=None):
+        return self.value.get()
+
+
+def case(cupy, name, program, passes, side, dtype):
+    data = numpy.random.default_rng(0).random((2, side, side) if passes else (2, 4, 4), dtype)
     ours, theirs = [np.array(x, device="gpu:0") for x in data], [cupy.array(x) for x in data]
-    source, target = theirs[0], cupy.empty_like(theirs[0])
-    synchronize = cupy.cuda.Device(0).synchronize
+    contenders = {"cupy": lambda: Finished(program(cupy, *theirs)), "npx": lambda: program(np, *ours)}
+    made = Case(f"{name}, {dtype}", contenders, rtol=200 * numpy.finfo(dtype).eps, moved=passes * data[0].nbytes)
+    check(made, "npx", contenders["npx"](), [program(numpy, *data.astype("float64"))])
+    return made
 
-    def with_npx() -> Any:
-        result = case.program(np, *ours)
-        result.wait_to_read()  # or a result that is dropped would never be computed
-        return result
 
-    # npx has no public way to start work without waiting for it, so every contender waits after every call.
-    def with_cupy() -> Any:
-        result = case.program(cupy, *theirs)
-        synchronize()
-        return result
+def copy_bandwidth(cupy, side, **options):
+    """The bytes that a device-to-device copy reads and writes in a second."""
+    source, target = cupy.ones((side, side)), cupy.empty((side, side))
 
-    def copy() -> None:
+    def copy():
         target.data.copy_from_device_async(source.data, source.nbytes)
-        synchronize()
+        return Finished(target)
 
-    def timed(run: Callable[[], Any], calls: int) -> float:
-        synchronize()
-        began = perf_counter()
-        for _ in range(calls):
-            run()
-        return (perf_counter() - began) / calls
-
-    contenders = {"npx": with_npx, "cupy": with_cupy, "copy": copy}
-    first = {name: timed(run, 1) for name, run in contenders.items()}
-    batches = [{name: timed(run, case.calls) for name, run in contenders.items()} for _ in range(rounds)]
-    want = case.program(numpy, *data.astype("float64"))
-    tolerance = 200 * numpy.finfo(dtype).eps
-    for got in (with_npx().asnumpy(), with_cupy().get()):
-        numpy.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance, err_msg=case.name)
-    return first, {name: median(batch[name] for batch in batches) for name in contenders}
+    return 2 * source.nbytes / measure(Case("copy", {"cupy": copy}), **options).seconds["cupy"]
 
 
-def main(side: int = 6000, rounds: int = 15) -> str | None:
+def main(side=6000, **options):
     if not npx.num_gpus():
         return "No GPU was found, or CuPy is not installed, so nothing was timed. See docs/gpu.md."
     import cupy
 
     capability, total = npx.get_cuda_compute_capability("gpu:0"), npx.gpu_memory_info()[1]
+    bandwidth = copy_bandwidth(cupy, side, **options)
     print(f"gpu:0 has compute capability {capability} and {total / 2**30:.0f} GiB; CuPy {cupy.__version__}.")
-    print(f"Arrays are {side} x {side}. Times are medians of {rounds} interleaved rounds, in milliseconds.\n")
-    print("| case | dtype | npx | CuPy | speed-up | copy | of copy's bandwidth | npx, first call | CuPy, first call |")
-    print("|---" * 9 + "|")
-    for case in CASES:
-        for dtype in ("float32", "float64"):
-            first, later = measure(cupy, case, side, dtype, rounds)
-            ours, theirs, copy = (1e3 * later[name] for name in ("npx", "cupy", "copy"))
-            bandwidth = f"{case.passes / 2 * copy / ours:.0%}" if case.passes else ""
-            print(
-                f"| {case.name} | {dtype} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.2f} | {copy:.3f} "
-                f"| {bandwidth} | {1e3 * first['npx']:.0f} | {1e3 * first['cupy']:.0f} |",
-                flush=True,
-            )
+    print(f"Arrays are {side} x {side}. A copy moves {bandwidth / 1e9:.0f} GB/s.\n")
+    report((case(cupy, *work, side, dtype) for work in WORK for dtype in ("float32", "float64")), bandwidth, **options)
     return None
 
 

@@ -10,18 +10,15 @@ from tools import on_gpu
 
 
 @pytest.mark.usefixtures("interpreted")
-def test_the_benchmark_runs_and_checks_every_case(capsys, monkeypatch):
-    for case in benchmark.CASES:
-        monkeypatch.setattr(case, "calls", 1)
-    assert benchmark.main(side=6, rounds=2) is None
-    assert capsys.readouterr().out.count("| float") == 2 * len(benchmark.CASES)
+def test_the_benchmark_runs_and_checks_every_case(capsys):
+    assert benchmark.main(side=6, rounds=0, warm_up=0) is None
+    assert capsys.readouterr().out.count(", float") == 2 * len(benchmark.WORK)
 
 
 @pytest.mark.usefixtures("interpreted")
 def test_the_benchmark_refuses_a_wrong_result(cupy):
-    wrong = benchmark.Case("wrong", lambda xp, a, b: a + (xp is benchmark.np), 2, calls=1)
     with pytest.raises(AssertionError, match="wrong"):
-        benchmark.measure(cupy, wrong, 4, "float64", 1)
+        benchmark.case(cupy, "wrong", lambda xp, a, b: a + (xp is benchmark.np), 2, 4, "float64")
 
 
 def test_the_benchmark_says_when_there_is_no_gpu(state):
