@@ -21,3 +21,9 @@ def test_a_module_has_only_its_listed_names_or_numpys(name):
         numpys = pkgutil.resolve_name("numpy" + name.removeprefix("npx").removeprefix(".np"))
         extra = {key for key in extra if not hasattr(numpys, key)}
     assert not extra
+
+
+def test_an_optimiser_shows_only_its_options_and_methods():
+    shown = {name for name in dir(npx.optimizer.SGD([npx.np.zeros(1)])) if name[0] != "_"}
+    options = {"lr", "weight_decay", "clip_norm", "clip_value", "steps", "momentum", "nesterov"}
+    assert shown == options | {"step", "update", "save", "load"}

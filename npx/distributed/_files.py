@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy
 
 from npx.distributed._world import World
+from npx.np._files.atomic import replacing
 
 Arrays = Mapping[str, numpy.ndarray]
 
@@ -21,15 +22,10 @@ def write(job: World, path: str | os.PathLike[str], common: Arrays, own: Arrays)
     with job.checking("KVStore.save"):
         if job.rank == 0:
             named = {f"rank {rank} {name}": x for rank, arrays in enumerate(each) for name, x in arrays.items()}
-            partial = Path(f"{os.fspath(path)}.partial")
-            try:
-                with partial.open("wb") as file:
-                    numpy.savez(file, allow_pickle=False, **common, **named)
-                    file.flush()
-                    os.fsync(file.fileno())
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
+            with replacing(path) as draft, open(draft, "wb") as file:
+                numpy.savez(file, allow_pickle=False, **common, **named)
+                file.flush()
+                os.fsync(file.fileno())
     with job.together("the end of KVStore.save"):
         pass
 

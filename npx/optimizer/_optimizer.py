@@ -92,8 +92,6 @@ class Optimizer(ABC):
     """How many steps have been taken."""
 
     def __post_init__(self, parameters: Any) -> None:
-        if type(self) is Optimizer:
-            raise TypeError("Optimizer is only a base; use one such as npx.optimizer.Adam")
         self._weights = {} if parameters is None else weights_by_key(parameters, self._name)
         self._states: dict[Key, State] = {}
 
@@ -208,6 +206,10 @@ class Optimizer(ABC):
     @abstractmethod
     def _apply(self, u: Update) -> None:
         """Advance the state, then write the weight."""
+
+
+# `dataclass` leaves the argument's default behind, which would pass for an optimiser's parameters.
+delattr(Optimizer, "parameters")
 
 
 def _master(weight: Any, state: State) -> Any:
