@@ -24,14 +24,16 @@ from npx._core.array import (
 )
 from npx._core.assign import as_value, assign, check_writeable, links_of_write, note_write
 from npx._core.device import CPU, Device, mixed
+from npx._core.forward import gave_an_npx_array
 from npx._core.memory import Host
 from npx._core.saving import restore, save
 from npx._core.tape import Entry, Link, Write, open_recordings
 from npx._core.temporaries import is_dying_operand, references
-from npx._core.views import stand_in, viewed
+from npx._core.views import viewed
 from npx._kernels import settings
 from npx._kernels.cpu import gathering
 from npx._kernels.cuda import runtime
+from npx._kernels.stand_ins import stand_in
 
 Key = tuple[Any, ...]
 
@@ -122,7 +124,12 @@ def normal_key(key: Any, device: Device) -> tuple[Key, bool]:
 
 
 def _index_array(part: Any) -> numpy.ndarray:
-    array = numpy.asarray(part)
+    try:
+        array = numpy.asarray(part)
+    except ValueError as error:
+        if not gave_an_npx_array(error):
+            raise
+        array = table.asarray(part, device=CPU).asnumpy()
     if not array.size:
         return array.astype(numpy.intp)
     if array.dtype.kind not in "biu":

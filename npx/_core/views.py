@@ -3,47 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import numpy
 
-from npx._core import memory
 from npx._core.array import ndarray, read, scalar, table, view
 from npx._core.forward import rebuilt
 from npx._core.memory import Host
-from npx._kernels.buffers import Exported, address, extent
+from npx._kernels.cuda import runtime
 from npx._kernels.space import Shape, memory_order
-
-# Nothing here reads a stand-in, but a debugger may print one. So up to this many bytes it lies on untouched
-# zero pages, which cost nothing; beyond, on an address with no memory behind it.
-_MOST_BACKED, _NOWHERE = 1 << 30, 1 << 40
-
-
-@lru_cache(maxsize=8)
-def _zero_pages(bits: int) -> numpy.ndarray:
-    return numpy.zeros(1 << bits, numpy.uint8)
-
-
-def stand_in(x: Any) -> numpy.ndarray:
-    """A host array with the layout of an array or buffer, but not its values."""
-    low, high = extent(x.shape, x.strides, x.dtype.itemsize)
-    pages = _zero_pages(max((high - low).bit_length(), 20)) if high - low < _MOST_BACKED else None
-    start = _NOWHERE if pages is None else address(pages) - low
-    typestr = f"|V{x.dtype.itemsize}" if x.dtype.hasobject else x.dtype.str
-    interface = {"version": 3, "shape": x.shape, "strides": x.strides, "typestr": typestr, "data": (start, False)}
-    return numpy.asarray(Exported(interface, pages))
+from npx._kernels.stand_ins import layout_flags, stand_in
 
 
 def flags_of(x: ndarray) -> Any:
     """NumPy's flags for the layout of `x`, which is not evaluated."""
-    return x._content.flags if type(x._content) is Host else _flags(x.shape, x.strides, x.itemsize)
-
-
-@lru_cache(maxsize=1024)
-def _flags(shape: Shape, strides: Shape, itemsize: int) -> Any:
-    interface = {"version": 3, "shape": shape, "strides": strides, "typestr": f"|V{itemsize}"}
-    return numpy.asarray(Exported({**interface, "data": (_NOWHERE, False)}, None)).flags
+    return x._content.flags if type(x._content) is Host else layout_flags(x.shape, x.strides, x.itemsize)
 
 
 def hollow(x: ndarray) -> numpy.ndarray:
@@ -84,7 +58,6 @@ def _views(window: Any, x: ndarray, model: numpy.ndarray) -> Any:
         return rebuilt(window, [_views(each, x, model) for each in window])
     if window is model:
         return x
-    if model is not x._content:
-        offset = address(window) - address(model) if window.size else 0
-        window = memory.window(x._content, offset, window.shape, window.strides, window.dtype)
+    if type(x._content) is not Host:
+        window = runtime.window_like(x._content, model, window)
     return view(x, window)

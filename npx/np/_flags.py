@@ -8,7 +8,7 @@ from npx._core import faults, memory
 from npx._core.array import ndarray, read
 from npx._core.device import CPU
 from npx._core.expression import Expression
-from npx._core.views import stand_in
+from npx._kernels.stand_ins import stand_in
 from npx.np._members import bind, method
 
 

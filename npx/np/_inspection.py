@@ -12,8 +12,9 @@ from npx._core.device import CPU
 from npx._core.expression import Expression
 from npx._core.memory import Host
 from npx._core.routine import by_hand, forwarded
-from npx._core.views import hollow, stand_in
+from npx._core.views import hollow
 from npx._kernels.buffers import Exported, address
+from npx._kernels.stand_ins import stand_in
 from npx.np._host import host_values
 
 _LAYOUT: dict[str, Any] = {"gpu": "layout", "constant": "reads no element"}

@@ -57,7 +57,7 @@ class flatiter(metaclass=_IncludesNumPys):
         """The indices of the next element."""
         return _coordinates(self.index, self.base.shape)
 
-    def copy(self) -> Any:
+    def copy(self, /) -> Any:
         """The elements, as a new array with one axis."""
         return self.base.flatten()
 
@@ -77,7 +77,7 @@ class flatiter(metaclass=_IncludesNumPys):
             return data.flat[position]
         return x[_coordinates(position, x.shape)]
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> numpy.ndarray:
+    def __array__(self, /, dtype: Any = None, copy: Any = None) -> numpy.ndarray:
         return export(self.base).flat.__array__(dtype, copy=copy)
 
     def _located(self, key: Any) -> tuple[ndarray, Any]:
@@ -122,6 +122,8 @@ class flatiter(metaclass=_IncludesNumPys):
         is_element = isinstance(key, int | numpy.integer)
         if not self.base.flags.writeable:
             raise ValueError("underlying array is read-only")
+        if isinstance(key, tuple) and not key:
+            raise IndexError("Assigning to a flat iterator with a 0-D index is not supported")
         x, key = self._located(key)
         if not is_element:
             value = as_value(value.copy() if type(value) is flatiter else value, x.dtype, x.device)

@@ -14,8 +14,9 @@ from npx._core import tape
 from npx._core.array import export, expose, ndarray, on_host, own, read, scalar, write
 from npx._core.device import CPU
 from npx._core.temporaries import references
-from npx._core.views import stand_in, viewed
+from npx._core.views import viewed
 from npx._kernels.cuda import runtime
+from npx._kernels.stand_ins import stand_in
 from npx.np._members import bind, method, refuse_if_tracked
 
 _NOT_GIVEN: Any = numpy._NoValue

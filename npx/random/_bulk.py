@@ -16,10 +16,10 @@ from npx._core import memory, tape
 from npx._core.array import Array, own, write
 from npx._core.assign import assign
 from npx._core.device import CPU, Device
-from npx._core.views import stand_in
 from npx._kernels import settings
 from npx._kernels.cpu.workers import share
 from npx._kernels.cuda import random as kernels
+from npx._kernels.stand_ins import stand_in
 from npx.random import _seeding
 from npx.random._call import Call, shape_of
 

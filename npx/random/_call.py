@@ -14,8 +14,8 @@ from npx._core.array import Array, ndarray, own
 from npx._core.assign import assign
 from npx._core.device import CPU, Device
 from npx._core.memory import NUMERIC_DTYPES, Host
-from npx._core.views import stand_in
 from npx._kernels.space import Shape
+from npx._kernels.stand_ins import stand_in
 from npx.np._host import host_values
 
 

@@ -13,7 +13,8 @@ from npx._core.arguments import Survey, as_target
 from npx._core.array import Array, write
 from npx._core.assign import assign, check_writeable
 from npx._core.device import CPU
-from npx._core.views import hollow, stand_in
+from npx._core.views import hollow
+from npx._kernels.stand_ins import stand_in
 from npx.np._axes import at_axis
 from npx.random._call import Call, is_tracked, placed
 

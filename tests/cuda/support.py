@@ -9,6 +9,7 @@ from numpy.lib.array_utils import byte_bounds
 from npx._kernels import space
 from npx._kernels.cuda import launch, runtime
 from npx._kernels.program import Fold, Operation
+from npx._kernels.stand_ins import stand_in
 from tests.kernels.support import BOOL
 
 
@@ -49,3 +50,9 @@ def reduce(program, inputs, axes, fold, outputs=()):
     folded = runtime.download(launch.reduce(program, operands(inputs), outputs, shape, order, axes, fold))
     assert folded.shape == space.reduction(shape, order, axes)[1::2]
     return folded.reshape([n for axis, n in enumerate(shape) if axis not in axes])
+
+
+def viewed(buffer, function):
+    """The view that `function` would take of a NumPy array with the buffer's layout."""
+    model = stand_in(buffer)
+    return runtime.window_like(buffer, model, function(model))

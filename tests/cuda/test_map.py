@@ -6,7 +6,7 @@ import pytest
 from npx._kernels import settings
 from npx._kernels.cuda import arguments, launch, runtime
 from npx._kernels.program import Program
-from tests.cuda.support import mirror, run
+from tests.cuda.support import mirror, run, viewed
 from tests.kernels.support import DOUBLE, DTYPES, adding, assert_identical, copying, sample
 
 pytestmark = pytest.mark.usefixtures("either_mode")
@@ -47,7 +47,7 @@ def test_strided_broadcast_and_reversed_operands(dtype):
 def test_a_strided_output_leaves_its_gaps_alone(view, order):
     whole, x = sample(SINGLE, (10, 12, 21), 1), sample(SINGLE, (5, 6, 7), 2)
     buffer = mirror(whole)
-    launch.run(copying(SINGLE), [mirror(x)], [runtime.view(buffer, view)], x.shape, order)
+    launch.run(copying(SINGLE), [mirror(x)], [viewed(buffer, view)], x.shape, order)
     view(whole)[...] = x
     assert_identical(runtime.download(buffer), whole)
 

@@ -10,7 +10,7 @@ from npx._kernels import settings
 from npx._kernels.cuda import compiler, launch, runtime
 from npx._kernels.cuda.render import Variant, render
 from tests.cuda import double
-from tests.cuda.support import mirror
+from tests.cuda.support import mirror, viewed
 from tests.kernels.support import DOUBLE, DTYPES, FLOATS, adding, assert_identical, sample, side_by_side
 
 LAYOUTS = [
@@ -44,7 +44,7 @@ def test_an_upload_swaps_bytes():
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_views_have_numpy_strides(layout):
     x = sample(DOUBLE, (3, 4, 5))
-    view = runtime.view(mirror(x), layout)
+    view = viewed(mirror(x), layout)
     assert view.strides == layout(x).strides
     assert_identical(runtime.download(view), layout(x))
 

@@ -238,3 +238,21 @@ def test_gradients_pass_through_iterators(device):
         total += sum(a * b for a, b in np.broadcast(x, [10.0, 20.0])) + np.sum(x.flat[:]) + x.flat[0]
     total.backward()
     assert_same(x.grad, [[14.0, 25.0], [18.0, 30.0]])
+
+
+def test_flat_refuses_a_write_with_an_empty_index(device):
+    x = np.arange(4)
+    with pytest.raises(IndexError, match="0-D index"):
+        x.flat[()] = 7
+    assert x.tolist() == [0, 1, 2, 3]
+
+
+def test_an_index_may_be_an_object_that_converts_to_an_npx_array(device):
+    class Rows:
+        def __array__(self, dtype=None, copy=None):
+            return np.array([2, 0])
+
+    x = np.arange(6).reshape(3, 2)
+    assert x[Rows()].tolist() == [[4, 5], [0, 1]]
+    x[Rows(), 1] = -1
+    assert x.tolist() == [[0, -1], [2, 3], [4, -1]]

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import numpy
 
-from npx._kernels import settings
 from npx._kernels.buffers import Buffer
 from npx._kernels.cuda import compiler, runtime
 from npx._kernels.cuda.tiling import ceil_div
@@ -121,6 +120,4 @@ def evaluate(name: str, orders: Buffer, values: Buffer) -> None:
     if size:
         kernel = compiler.compile(_SOURCE, "npx_bessel", device_id)
         arguments = numpy.int64(size), numpy.int32(NAMES.index(name)), orders, values
-        with runtime.on(device_id):
-            kernel((ceil_div(size, _THREADS),), (_THREADS,), arguments)
-        settings.counts["cuda_kernel"] += 1
+        runtime.start(kernel, device_id, ceil_div(size, _THREADS), _THREADS, *arguments)

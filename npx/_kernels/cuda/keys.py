@@ -14,6 +14,7 @@ from npx._kernels.cuda import launch, runtime
 from npx._kernels.formula import BOOL, Value, select
 from npx._kernels.program import Fold, Operation, Program
 from npx._kernels.space import Shape
+from npx._kernels.stand_ins import stand_in
 
 INDEX = numpy.dtype("int64")
 
@@ -64,7 +65,7 @@ def is_host(array: Any) -> bool:
 
 def refuse(buffer: Buffer, key: tuple[Any, ...]) -> NoReturn:
     """Have NumPy raise its own error for a bad key."""
-    runtime.stand_in(buffer.shape, buffer.strides)[on_host(key)]
+    numpy.broadcast_to(numpy.empty((), "V0"), buffer.shape)[on_host(key)]  # a valid key reads no bytes
     raise IndexError(f"the index is not valid for an array of shape {buffer.shape}")
 
 
@@ -118,8 +119,9 @@ def parse(buffer: Buffer, key: tuple[Any, ...]) -> Parsed:
             axis += spare if item is Ellipsis else not isinstance(item, int)
     if not any(item is Ellipsis for item in items):
         basic.append(Ellipsis)
+    model = stand_in(buffer)
     try:
-        rest = runtime.view(buffer, lambda model: model[tuple(basic)])
+        rest = runtime.window_like(buffer, model, model[tuple(basic)])
     except IndexError:
         rest = None
     if rest is None or not all(_fits(array, rest.shape[axis:]) for array, axis in arrays):

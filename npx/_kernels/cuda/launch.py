@@ -8,7 +8,7 @@ from math import prod
 
 import numpy
 
-from npx._kernels import settings, space
+from npx._kernels import space
 from npx._kernels.buffers import Buffer
 from npx._kernels.cuda import compiler, runtime
 from npx._kernels.cuda.arguments import layout_of, sort_operands, struct
@@ -28,9 +28,7 @@ def run(program: Program, inputs: Sequence[Buffer], outputs: Sequence[Buffer], s
     layout = layout_of(shape, order, arrays)
     kernel, lanes = _kernel(Variant(program, by_value, layout.rank, layout.wide), device_id)
     count = numpy.int64(size) if layout.wide else numpy.int32(size)
-    with runtime.on(device_id):
-        kernel((ceil_div(size, THREADS * lanes),), (THREADS,), (layout.struct, count, *inputs, *outputs))
-    settings.counts["cuda_kernel"] += 1
+    runtime.start(kernel, device_id, ceil_div(size, THREADS * lanes), THREADS, layout.struct, count, *inputs, *outputs)
 
 
 def reduce(
@@ -57,9 +55,7 @@ def reduce(
     folded_shape = (before, after) if tiling.chunks == 1 else (before, tiling.chunks, after)
     folded = runtime.empty(folded_shape, dtype, None, device_id)
     fixed = (layout.struct, struct(tiling, layout.wide), numpy.array(fold.identity, dtype), folded)
-    with runtime.on(device_id):
-        kernel((tiling.blocks,), (THREADS,), (*fixed, *inputs, *outputs))
-    settings.counts["cuda_kernel"] += 1
+    runtime.start(kernel, device_id, tiling.blocks, THREADS, *fixed, *inputs, *outputs)
     if tiling.chunks == 1:
         return folded
     return reduce(Program((dtype,), (), (0,)), [folded], [], folded_shape, (0, 1, 2), (1,), fold)

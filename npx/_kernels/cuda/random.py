@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy
 
-from npx._kernels import settings
 from npx._kernels.buffers import Buffer
 from npx._kernels.cuda import compiler, runtime
 from npx._kernels.cuda.templates import THREADS
@@ -124,9 +123,7 @@ _MOST_BLOCKS = 1024
 def _launch(source: str, name: str, blocks: int, out: Buffer, *arguments: Any) -> None:
     device_id = out.device.id
     kernel = compiler.compile(_COMMON + source, name, device_id)
-    with runtime.on(device_id):
-        kernel((blocks,), (THREADS,), (out, numpy.int64(out.size), *arguments))
-    settings.counts["cuda_draw"] += 1
+    runtime.start(kernel, device_id, blocks, THREADS, out, numpy.int64(out.size), *arguments, event="cuda_draw")
 
 
 def _real(out: Buffer) -> str:

@@ -7,11 +7,10 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import DTypeLike
 
-from npx._kernels.buffers import Buffer
-from npx._kernels.buffers import address as host_address
+from npx._kernels import settings
+from npx._kernels.buffers import Buffer, address
 from npx._kernels.space import Shape, dense_strides, memory_order
 
 DTYPE_CHARS = "?bhilqBHILQefdFD"
@@ -151,24 +150,18 @@ def window(buffer: Buffer, offset_bytes: int, shape: Shape, strides: Shape, dtyp
     return cupy().ndarray(shape, dtype, pointer, strides)
 
 
-def view(buffer: Buffer, function: Callable[[numpy.ndarray], numpy.ndarray]) -> Buffer:
-    """The view that `function` takes of a NumPy array with this layout, with NumPy's strides and errors.
-
-    The function sees elements of no bytes. It may slice, permute and broadcast, but not reshape.
-    """
-    model = stand_in(buffer.shape, buffer.strides)
-    made = function(model)
-    offset = host_address(made) - host_address(model) if made.size else 0
-    return window(buffer, offset, made.shape, made.strides, buffer.dtype)
+def window_like(buffer: Buffer, model: numpy.ndarray, view: numpy.ndarray) -> Buffer:
+    """The view that is to `buffer` what `view` is to `model`, the buffer's stand-in."""
+    return window(buffer, address(view) - address(model) if view.size else 0, view.shape, view.strides, view.dtype)
 
 
-def stand_in(shape: Shape, strides: Shape) -> numpy.ndarray:
-    """A host array of any layout that needs no memory, because its elements have no bytes."""
-    return as_strided(numpy.empty(1, "V0"), shape, strides)
-
-
-def address(buffer: Buffer) -> int:
-    return buffer.data.ptr
+def start(
+    kernel: Callable[..., None], device_id: int, blocks: int, threads: int, *arguments: Any, event: str = "cuda_kernel"
+) -> None:
+    """Launch one of npx's own kernels on the device's current stream, and count it."""
+    with on(device_id):
+        kernel((blocks,), (threads,), arguments)
+    settings.counts[event] += 1
 
 
 def synchronize(device_id: int | None = None) -> None:

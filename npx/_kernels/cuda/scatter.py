@@ -8,7 +8,6 @@ from typing import Literal
 
 import numpy
 
-from npx._kernels import settings
 from npx._kernels.buffers import Buffer
 from npx._kernels.cuda import compiler, runtime, scalars, templates
 from npx._kernels.cuda.arguments import layout_of, sort_operands
@@ -98,9 +97,7 @@ def run(action: Action, origins: Buffer, offsets: Buffer, values: Buffer, order:
     layout = layout_of(origins.shape, order, arrays)
     kernel = _kernel(action, _element(action, origins.dtype), layout.rank, layout.wide, device_id)
     count = numpy.int64(origins.size) if layout.wide else numpy.int32(origins.size)
-    with runtime.on(device_id):
-        kernel((ceil_div(origins.size, THREADS),), (THREADS,), (layout.struct, count, *arrays))
-    settings.counts["cuda_kernel"] += 1
+    runtime.start(kernel, device_id, ceil_div(origins.size, THREADS), THREADS, layout.struct, count, *arrays)
 
 
 def keep_last(offsets: Buffer) -> Buffer:
@@ -110,8 +107,7 @@ def keep_last(offsets: Buffer) -> Buffer:
     kernel = compiler.compile(_SKIP + _LAST, "npx_keep_last", device_id)
     with runtime.on(device_id):
         order = runtime.allocating(device_id, offsets.ravel().argsort, kind="stable")
-        kernel((ceil_div(size, THREADS),), (THREADS,), (numpy.int64(size), offsets, order, kept))
-    settings.counts["cuda_kernel"] += 1
+    runtime.start(kernel, device_id, ceil_div(size, THREADS), THREADS, numpy.int64(size), offsets, order, kept)
     return kept
 
 
