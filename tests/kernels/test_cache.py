@@ -130,6 +130,7 @@ def test_eight_processes_share_a_cold_cache(folder):
 @pytest.mark.parametrize("size", [10, 30_000, 2 << 20])
 def test_the_size_limit_is_kept(folder, monkeypatch, size):
     monkeypatch.setattr(cache, "MAX_BYTES", 1 << 20)
+    folder.mkdir(0o700)
     for k in range(min(300, (20 << 20) // size)):
         cache.store(str(k), bytes(size))
         assert sum(max(entry.stat().st_size, 4096) for entry in os.scandir(folder)) <= cache.MAX_BYTES
