@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from npx._kernels import settings
-from npx._kernels.cpu import native
+from npx._kernels.cpu import launch, native
 from npx._kernels.cpu.launch import Job
 from npx._kernels.program import Program
 
@@ -35,6 +35,8 @@ def use_kernel(job: Job) -> bool:
     steps = job.program.steps
     if len(steps) == 1 and not steps[0][0].exact:
         return True
+    if native.is_full():
+        return launch.is_held(job)
     coming = job.size * max(len(steps), 1) * _STEP_AN_ELEMENT
     if not native.started() and _spent_in_all + coming < _START_LLVM and all(op.exact for op, _ in steps):
         return False

@@ -98,6 +98,11 @@ def _kernel(program: Program, access: str, cached_only: bool) -> int:
     return _kernels.get((program, access), 0)
 
 
+def is_held(job: Job) -> bool:
+    """Whether this process has the job's kernel already, perhaps for another shape."""
+    return (job.program, job.access) in _kernels
+
+
 def map_job(
     program: Program, operands: Sequence[numpy.ndarray], shape: Shape, order: Shape, any_order: bool = True
 ) -> Job:

@@ -9,9 +9,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from npx._kernels import cache, settings
+from npx._kernels.interrupts import uninterrupted
 
 ENTRY = "@npx_entry"
 """What a module calls the one function that it exports."""
+
+MAX_KERNELS = 4096
+"""Machine code is never unloaded, so no more chains are compiled once a process holds this many kernels."""
 
 
 class Target:
@@ -45,7 +49,8 @@ class Target:
         )
 
     def object_code(self, source: str, optimize: bool) -> bytes:
-        module = self.llvm.parse_assembly(source)
+        # The global context would keep each module's constants and types for ever.
+        module = self.llvm.parse_assembly(source, self.llvm.create_context())
         module.triple, module.data_layout = self.triple, str(self.machine.target_data)
         module.verify()
         if optimize:
@@ -76,11 +81,18 @@ def started() -> bool:
     return _target is not None
 
 
+def is_full() -> bool:
+    return len(_linked) >= MAX_KERNELS
+
+
 def target() -> Target:
+    return _target or uninterrupted(_start)
+
+
+def _start() -> Target:
     global _target
     with lock:
-        if _target is None:
-            _target = Target()
+        _target = _target or Target()
         return _target
 
 
@@ -93,6 +105,11 @@ def made(origin: Sequence[str], render: Callable[[], str], *, optimize: bool = F
     """As `function`, for a module that is costly to write. `origin` is all that `render()` depends on."""
     host = target()
     key = cache.digest(host.identity, *origin)
+    # Ctrl-C inside llvmlite or Numba can leave a lock held, or a module half imported.
+    return _linked.get(key) or uninterrupted(lambda: _link(host, key, render, optimize, cached_only))
+
+
+def _link(host: Target, key: str, render: Callable[[], str], optimize: bool, cached_only: bool) -> int:
     with lock:
         if key not in _linked:
             name = f"npx_{key}"

@@ -10,6 +10,7 @@ from typing import Any
 
 from npx._kernels import settings
 from npx._kernels.cpu import native
+from npx._kernels.interrupts import uninterrupted
 
 MAX_THREADS = 256
 _WORD = ctypes.c_int64
@@ -66,26 +67,30 @@ class Pool:
         drivers = self.drivers
         with native.lock:
             while self.workers < wanted:
-                at = drivers.WORKERS + self.workers * drivers.WORKER_WORDS
+                # Counted first, so that an interrupt cannot give one place to two threads.
+                number, self.workers = self.workers, self.workers + 1
+                at = drivers.WORKERS + number * drivers.WORKER_WORDS
                 if lock := _python_api("PyThread_allocate_lock")():
                     _python_api("PyThread_acquire_lock", ctypes.c_size_t, ctypes.c_int)(lock, 1)
                     self.words[at + drivers.POOL] = self.address
-                    self.words[at + drivers.NUMBER] = self.workers
+                    self.words[at + drivers.NUMBER] = number
                     self.words[at + drivers.LOCK] = lock
                     start = _python_api("PyThread_start_new_thread", ctypes.c_size_t, ctypes.c_size_t)
                     start(self.functions[drivers.WORK], self.address + 8 * at)
-                self.workers += 1
 
 
 _pool: Pool | None = None
 
 
 def pool() -> Pool:
+    return _pool or uninterrupted(_start)
+
+
+def _start() -> Pool:
     global _pool
-    if _pool is None:
-        with native.lock:
-            _pool = _pool or Pool()
-    return _pool
+    with native.lock:
+        _pool = _pool or Pool()
+        return _pool
 
 
 def _forget() -> None:

@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from npx._kernels import settings
+from npx._kernels.interrupts import uninterrupted
 
 _invitations: SimpleQueue[Callable[[], None]] = SimpleQueue()
 _workers: list[threading.Thread] = []
@@ -28,12 +29,22 @@ def share(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
     if helpers < 1:
         return list(map(work, items))
     batch = _Batch(work, items)
-    while len(_workers) < helpers and _hire():
+    while len(_workers) < helpers and uninterrupted(_hire):
         pass
-    for _ in range(min(helpers, len(_workers))):
-        _invitations.put(batch.invitation())
+    try:
+        for _ in range(min(helpers, len(_workers))):
+            _invitations.put(batch.invitation())
+        batch.claim()
+        batch.stop()
+    except BaseException:
+        # No helper may go on writing once the caller has left, not even after Ctrl-C.
+        batch.stop()
+        raise
     settings.counts["shared"] += 1
-    return batch.finish()
+    if batch.errors:
+        raise batch.errors.pop()
+    results, batch.results = batch.results, []
+    return results
 
 
 class _Batch:
@@ -66,23 +77,16 @@ class _Batch:
                 return
             self.results[position] = self.work(item)
 
-    def finish(self) -> list[Any]:
-        try:
-            self.claim()
-        finally:
-            self.unclaimed.clear()
-            for busy in self.helping:
-                with busy:
-                    pass
-        # An invitation that is still in the queue must not keep the arrays alive.
-        results, self.results, self.work = self.results, [], None
-        if self.errors:
-            raise self.errors.pop()
-        return results
+    def stop(self) -> None:
+        self.unclaimed.clear()
+        for busy in self.helping:
+            with busy:
+                pass
+        self.work = None  # an invitation that is still in the queue must not keep the arrays alive
 
 
 def _hire() -> bool:
-    with suppress(RuntimeError):  # no thread can start, as at exit
+    with suppress(RuntimeError, MemoryError):  # no thread can start, as at exit
         worker = threading.Thread(target=_serve, args=(_invitations,), name="npx worker", daemon=True)
         worker.start()
         _workers.append(worker)
