@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy
 
 from npx._core.device import CPU, Device, device_of
-from npx._kernels import buffers
+from npx._kernels import buffers, recycling
 from npx._kernels.buffers import Buffer
 from npx._kernels.cuda import runtime
 from npx._kernels.space import Shape
@@ -38,6 +38,10 @@ def moved(buffer: Buffer, device: Device) -> Buffer:
 
 
 def copied(buffer: Buffer) -> Buffer:
+    try:
+        return moved(buffer, device_of(buffer))
+    except MemoryError:
+        recycling.forget()
     return moved(buffer, device_of(buffer))
 
 

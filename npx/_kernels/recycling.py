@@ -31,7 +31,7 @@ _UNUSED = next((n for n in range(6) if hasattr(sys, "getrefcount") and _unused([
 def empty(shape: Shape, dtype: numpy.dtype, strides: Shape, nbytes: int) -> numpy.ndarray:
     """An array that owns its memory, with dense strides in any axis order."""
     if not _LEAST_BYTES <= nbytes <= settings.max_recycled_bytes or _UNUSED is None or dtype.hasobject:
-        return numpy.ndarray(shape, dtype, strides=strides)
+        return _fresh(shape, dtype, strides)
     key = shape, dtype, strides, nbytes
     alike = _made[key] = _made.pop(key, [])
     buffer = _unused(alike, _UNUSED)
@@ -41,9 +41,18 @@ def empty(shape: Shape, dtype: numpy.dtype, strides: Shape, nbytes: int) -> nump
         alike.clear()
     del alike[: 1 - _MOST_ALIKE], buffer
     _trim(settings.max_recycled_bytes - nbytes)
-    made = numpy.ndarray(shape, dtype, strides=strides)
-    _made.setdefault(key, alike).append(made)
+    del alike  # or `forget` could not free them
+    made = _fresh(shape, dtype, strides)
+    _made.setdefault(key, []).append(made)
     return made
+
+
+def _fresh(shape: Shape, dtype: numpy.dtype, strides: Shape) -> numpy.ndarray:
+    try:
+        return numpy.ndarray(shape, dtype, strides=strides)
+    except MemoryError:
+        forget()
+    return numpy.ndarray(shape, dtype, strides=strides)
 
 
 def _trim(room: int) -> None:
