@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection
 from typing import Any
 
-from npx._core import evaluate
+from npx._core import evaluate, loans
 from npx._core.chain import Chain
 from npx._core.expression import Expression
 from npx._core.storage import Storage, lock
@@ -13,6 +14,8 @@ from npx._kernels.buffers import Buffer, may_overlap
 
 # With more readers than this, a write settles them all, so that n writes never cost n * n overlap tests.
 _CROWD = 48
+# A loan is polled for and has no lock, which an interrupt of the borrower could leave held.
+_POLL_SECONDS = 0.0002
 
 
 def settle(storage: Storage, window: Buffer, consumed: Collection[Expression] = ()) -> None:
@@ -20,8 +23,11 @@ def settle(storage: Storage, window: Buffer, consumed: Collection[Expression] = 
 
     `consumed` are the temporaries that the write itself evaluates, its root first; they stay pending.
     """
-    for expression in _held_readers(storage, window, consumed):
+    while (held := _held_readers(storage, window, consumed)) is None:
+        time.sleep(_POLL_SECONDS)
+    for expression in held:
         evaluate.finish(expression)
+    del held
     # What is held is only a guess that keeps chains whole. This pass makes the barrier right without it.
     while (reader := _next_reader(storage, window, consumed)) is not None:
         evaluate.finish(reader)
@@ -40,9 +46,11 @@ def _affected(storage: Storage, window: Buffer) -> list[Expression]:
     return [reader for reader in readers if type(reader) is Expression]
 
 
-def _held_readers(storage: Storage, window: Buffer, consumed: Collection[Expression]) -> list[Expression]:
-    """Climb from each direct reader through temporaries to what is held; newest first."""
+def _held_readers(storage: Storage, window: Buffer, consumed: Collection[Expression]) -> list[Expression] | None:
+    """Climb from each direct reader through temporaries to what is held; newest first. None if the storage is lent."""
     with lock:
+        if loans.by_thread and loans.is_lent(storage):
+            return None
         climbing, seen, held = _affected(storage, window), set(), []
         while climbing:
             node = climbing.pop()

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import weakref
 from collections.abc import Collection
+from contextvars import copy_context
 from threading import Lock, get_ident
 from typing import Any
 
@@ -88,10 +89,11 @@ def run(chain: Chain, target: Buffer = None, folding: tuple[Shape, Fold] | None 
     for node in stored:
         layout = node.layout
         values.append(memory.empty(layout.shape, layout.dtype, layout.strides, layout.device))
+    apart = copy_context().run  # so that no interrupt can leave the runner's own errstate in force
     if folding is None:
-        folded, found = None, runner.run(chain.inputs, values if target is None else [*values, target])
+        folded, found = None, apart(runner.run, chain.inputs, values if target is None else [*values, target])
     else:
-        folded, found = runner.reduce(chain.inputs, values, *folding)
+        folded, found = apart(runner.reduce, chain.inputs, values, *folding)
     if stored:
         with lock:
             for node, value in zip(stored, values):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import copy_context
 from functools import cached_property
 from types import BuiltinFunctionType, GeneratorType
 from typing import Any, Literal, TypeVar
@@ -160,15 +161,15 @@ class Declaration:
 
     def _run(self, body: Function, args: Sequence[Any], kwargs: dict[str, Any], device: Device) -> Any:
         """A body's new arrays are made where its operands are."""
-        moved = default.set((device, device, default.get())) if default.get()[0] is not device else None
-        paused = tape.mode.set(False) if self.constant is not None and open_recordings else None
-        try:
+        moves, pauses = default.get()[0] is not device, self.constant is not None and open_recordings
+        if not (moves or pauses):
             return body(*args, **kwargs)
-        finally:
-            if paused is not None:
-                tape.mode.reset(paused)
-            if moved is not None:
-                default.reset(moved)
+        context = copy_context()  # which no interrupt can leave in force
+        if moves:
+            context.run(default.set, (device, device, default.get()))
+        if pauses:
+            context.run(tape.mode.set, False)
+        return context.run(body, *args, **kwargs)
 
     def _without_body(
         self,

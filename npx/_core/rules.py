@@ -65,14 +65,15 @@ class Rule:
             if isinstance(value, tuple | list):
                 return [_fresh_buffer(x, held) for x in value]
             return _fresh_buffer(value, held)
-        token = tape.mode.set(False)
+        mode = tape.mode.get()
         try:
+            tape.mode.set(False)
             value = self.forward(*operands, **options)
             if isinstance(value, tuple | list):
                 return [_fresh_array(x, operands) for x in value]
             return _fresh_array(value, operands)
         finally:
-            tape.mode.reset(token)
+            tape.mode.set(mode)
 
     def _record(
         self,

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from npx._core import memory, tape
+from npx._core import loans, memory, tape
 from npx._core.array import Array, own, read, scalar, storage_of
 from npx._core.memory import Host
+from npx._core.storage import Storage, lock
 from npx._core.tape import Entry, Link, Saved
 from npx._kernels import settings
 from npx._kernels.buffers import overlaps_itself
@@ -28,6 +29,14 @@ def save(x: Any, link: Link | None = None) -> Any:
     return Saved(data, storage, link)
 
 
+def borrowed(saved: Saved) -> tuple[Any, Storage | None]:
+    """The data, and its storage unless it is a private copy. No other thread writes it during this backward pass."""
+    with lock:
+        if saved.storage is not None:
+            loans.borrow(saved.storage)
+        return saved.data, saved.storage
+
+
 def restore(saved: Any, made_by: Entry | None = None) -> Any:
     """The saved value, to be read and not written. It has its history if the backward pass is recorded.
 
@@ -35,16 +44,16 @@ def restore(saved: Any, made_by: Entry | None = None) -> Any:
     """
     if type(saved) is not Saved:
         return saved
-    data = saved.data
+    data, storage = (saved.data, None) if saved.storage is None else borrowed(saved)
     link = (saved.link if made_by is None else (made_by, None)) if tape.mode.get() else None
-    if link is None and saved.storage is None and type(data) is Host:
+    if link is None and storage is None and type(data) is Host:
         return own(data) if data.ndim else data[()]
     if link is None and type(data) is Host and not data.ndim:
         return data[()]
     if link is not None and overlaps_itself(data.shape, data.strides, data.dtype.itemsize):
         return restore(Saved(memory.copied(data), None, link))  # its gradient needs an element for each
     x = own(data) if data.ndim else own(data, scalar)
-    x._storage = saved.storage
+    x._storage = storage
     if link is not None:
         x._entry = link[0] if link[1] is None else Entry(data, (link,))
     return x

@@ -28,6 +28,10 @@ class Recording:
     __slots__ = ("open",)
 
     def __init__(self) -> None:
+        self.open = False
+
+    def start(self) -> None:
+        """Apart from its making, so that whoever must close it holds it before an interrupt can come."""
         self.open = True
         open_recordings.append(self)
 

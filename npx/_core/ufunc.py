@@ -218,13 +218,14 @@ class ufunc(metaclass=_UfuncType):
     def _accumulate(self, target: ndarray, value: Any, dying: Sequence[Any]) -> None:
         """`target += value` or `-=`. The target's gradient passes through untouched, which saves two passes."""
         links = links_of_write(target, (value,))
-        token = tape.mode.set(False)
+        mode = tape.mode.get()
         try:
+            tape.mode.set(False)
             total = self._step(target, value, hold=True)  # type: ignore[misc]
             _check_shape(total.shape, target.shape, True)
             store(target, total if isinstance(total, Array) else numpy.asarray(total), [total, *dying])
         finally:
-            tape.mode.reset(token)
+            tape.mode.set(mode)
         if links is None:
             note_write(target, None, tape.zero_window)
         else:

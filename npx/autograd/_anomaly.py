@@ -5,7 +5,6 @@ from __future__ import annotations
 import linecache
 import os
 import sys
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -16,6 +15,7 @@ import numpy
 import npx
 from npx import np
 from npx._core import tape
+from npx._core.storage import lock
 from npx._core.tape import Entry
 
 _LIBRARIES = tuple(os.path.dirname(module.__file__ or "") + os.sep for module in (npx, numpy))
@@ -23,7 +23,6 @@ _LIBRARIES = tuple(os.path.dirname(module.__file__ or "") + os.sep for module in
 _detecting: ContextVar[bool] = ContextVar("npx.detecting", default=False)
 _plain_order = tape.next_order
 _open_blocks = 0
-_lock = threading.Lock()
 
 
 class _Placed(int):
@@ -47,7 +46,7 @@ def _placed_order() -> int:
 
 def _count_block(change: int) -> None:
     global _open_blocks
-    with _lock:
+    with lock:
         _open_blocks += change
         tape.next_order = _placed_order if _open_blocks else _plain_order
 

@@ -14,7 +14,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy
 
-from npx._core import tape
+from npx._core import loans, tape
 from npx._core.array import ndarray
 from npx._core.tape import Entry, Joint, Leaves, Link, Part
 from npx.autograd import _graph
@@ -108,6 +108,7 @@ class _Checkpoint(Joint):
 
     def pull(self, g: Any, links: Sequence[Link | None]) -> Sequence[Any]:
         replay, recorded = self.saved, is_recording()
+        loans.give_back()
         run = replay.again()
         # A first derivative goes to the first run's operands in any case. A higher one follows the new tape.
         if recorded and list(map(_identity, run.edge)) != list(map(_identity, _graph.parents(self))):

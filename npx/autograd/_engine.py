@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
+from contextvars import copy_context
 from heapq import heappop, heappush
+from threading import get_ident
 from types import FunctionType
 from typing import Any
 
 import numpy
 
 from npx import np
+from npx._core import loans
 from npx._core.array import Array, ndarray
 from npx._core.device import CPU, default
 from npx._core.elementwise import Pointwise
@@ -50,28 +53,35 @@ class Pass:
         self.found: dict[Entry, Any] = {}
 
     def run(self, seeds: Sequence[tuple[Link, Any]], recorded: bool) -> dict[Entry, Any]:
+        thread = get_ident()
+        outermost = thread not in loans.by_thread
+        try:
+            loans.by_thread.setdefault(thread, set())
+            # In a context of its own, so that no interrupt can leave its device or its errstate in force.
+            copy_context().run(self._run, seeds, recorded)
+        finally:
+            if outermost:
+                loans.by_thread.pop(thread, None)
+        return self.found
+
+    def _run(self, seeds: Sequence[tuple[Link, Any]], recorded: bool) -> None:
         checked = _anomaly.is_wanted([link[0] for link, _ in seeds])
         visit = self._visit_and_check if checked else self._visit
-        token = default.set(default.get())
-        try:
-            with (
-                scope(recorded, None),
-                numpy.errstate(all="ignore"),
-                _anomaly.detect_anomaly() if checked else nullcontext(),
-            ):
-                for link, g in seeds:
-                    if checked:
-                        _anomaly.check(g, None)
-                    if self._matters(link[0]):
-                        _follow(g)
-                        self.add(link, g)
-                if not (checked or recorded or self.watched):
-                    self._visit_all()
-                while self.waiting:
-                    visit(heappop(self.waiting)[1])
-        finally:
-            default.reset(token)
-        return self.found
+        with (
+            scope(recorded, None),
+            numpy.errstate(all="ignore"),
+            _anomaly.detect_anomaly() if checked else nullcontext(),
+        ):
+            for link, g in seeds:
+                if checked:
+                    _anomaly.check(g, None)
+                if self._matters(link[0]):
+                    _follow(g)
+                    self.add(link, g)
+            if not (checked or recorded or self.watched):
+                self._visit_all()
+            while self.waiting:
+                visit(heappop(self.waiting)[1])
 
     def _matters(self, entry: Entry) -> bool:
         return entry.order >= self.since and (self.among is None or entry in self.among)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 
 from npx import np
-from npx._core import tape
+from npx._core import loans, tape
 from npx._core.arguments import Survey
 from npx._core.array import Array, ndarray
 from npx._core.device import CPU
@@ -87,7 +87,9 @@ def _copy_of_saved(kept: Any) -> Any:
         return kept.copy()
     with scope(False, None):
         x = restore(kept)
-        return finished(fresh(x)) if isinstance(x, Array) else x
+        copy = finished(fresh(x)) if isinstance(x, Array) else x
+    loans.give_back()
+    return copy
 
 
 def _refuse_hidden_inputs(function: Function, inputs: Sequence[Any]) -> None:
@@ -147,6 +149,7 @@ class _Call:
 
     def gradients(self, cotangents: Sequence[Any]) -> list[Any]:
         """What `backward` gives, checked, and as arrays of its own."""
+        loans.give_back()
         with scope(None, self.training):
             value = self.function.backward(*[finished(fresh(g)) for g in cotangents])
         given = list(value) if isinstance(value, tuple | list) else [value]

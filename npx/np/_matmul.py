@@ -13,7 +13,7 @@ from npx._core.array import ndarray, own, scalar
 from npx._core.elementwise import chain, conjugated
 from npx._core.memory import Host
 from npx._core.rules import rule
-from npx._core.saving import restore, save
+from npx._core.saving import borrowed, restore, save
 from npx._core.tape import Entry, Link
 from npx._core.ufunc import composed
 from npx._kernels import settings
@@ -53,10 +53,14 @@ class _SmallProduct(Entry):
         raw = getattr(g, "_content", g)
         direct = type(raw) is Host and not tape.mode.get()
         of_a = of_b = None
-        if links[0]:
-            of_a = own(raw.dot(b.data.T)) if direct and len(b_shape) == 2 else _pull_left(g, a_shape, restore(b))
-        if links[1]:
-            of_b = own(a.data.T.dot(raw)) if direct and len(a_shape) == 2 else _pull_right(g, restore(a), b_shape)
+        if links[0] and direct and len(b_shape) == 2:
+            of_a = own(raw.dot((b.data if b.storage is None else borrowed(b)[0]).T))
+        elif links[0]:
+            of_a = _pull_left(g, a_shape, restore(b))
+        if links[1] and direct and len(a_shape) == 2:
+            of_b = own((a.data if a.storage is None else borrowed(a)[0]).T.dot(raw))
+        elif links[1]:
+            of_b = _pull_right(g, restore(a), b_shape)
         return of_a, of_b
 
 

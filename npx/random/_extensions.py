@@ -99,11 +99,12 @@ def categorical(data: Any, shape: Any = (), get_prob: bool = False, dtype: Any =
     if last.astype(dtype) != last or (last and (last - 1).astype(dtype) != last - 1):
         raise ValueError(f"categorical: {numpy.dtype(dtype)} cannot hold every index up to {last}; pass a wider dtype")
     weights = data.reshape(-1, data.shape[-1])
-    paused = tape.mode.set(False)
+    mode = tape.mode.get()
     try:
+        tape.mode.set(False)
         found = _classes(weights, int(numpy.prod(shape)))
     finally:
-        tape.mode.reset(paused)
+        tape.mode.set(mode)
     indices = found.astype(dtype).reshape(data.shape[:-1] + shape)
     if not get_prob:
         return indices
