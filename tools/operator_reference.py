@@ -1,18 +1,17 @@
-"""Write docs/operators.md from the operators' signatures and docstrings: `python tools/operator_reference.py`."""
+"""Write docs/operators.md from the operators' signatures and docstrings: `python -m tools.operator_reference`."""
 
 from __future__ import annotations
 
 import inspect
-import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import npx
 import npx.image
+from tools import reference
 
 PAGE = Path(__file__).parents[1] / "docs" / "operators.md"
-WIDTH = 110
 PACKAGE = "npx._neural._"
 
 # The files of npx/_neural whose public functions each section lists.
@@ -43,7 +42,7 @@ INTRODUCTION = """\
 # Operators
 
 The neural-network operators are functions in `npx`, with the names and defaults of MXNet 2.0.
-[Moving from MXNet](mxnet.md) lists the defaults that differ from PyTorch's, and the names of MXNet 1.x.
+[Coming from MXNet](mxnet.md) lists the defaults that differ from PyTorch's, and the names of MXNet 1.x.
 
 - They take `npx` arrays, NumPy arrays and lists, run on the device of their operands, and are differentiable.
 - `N` is the batch, `C` channels, `T` time steps, and `H` and `W` height and width. Images are channels-first, except
@@ -71,18 +70,8 @@ def operators() -> dict[str, Operator]:
     }
 
 
-def signature(name: str, function: Operator) -> str:
-    """Without annotations, and wrapped between parameters."""
-    parameters = [p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()]
-    text = str(inspect.Signature(parameters)).replace("'", '"')
-    return textwrap.fill(name + text, WIDTH, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False)
-
-
 def entry(name: str, function: Operator) -> str:
-    description = inspect.getdoc(function)
-    if not description:
-        raise SystemExit(f"{name} has no docstring")
-    return f"### {name.removeprefix('npx.')}\n\n```python\n{signature(name, function)}\n```\n\n{description}\n"
+    return reference.entry(3, name.removeprefix("npx."), function, reference.signature(name, function))
 
 
 def link(name: str) -> str:

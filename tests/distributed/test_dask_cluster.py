@@ -1,7 +1,6 @@
 """Real worker processes, on the loopback address."""
 
 import os
-import re
 import signal
 
 import dask
@@ -12,7 +11,8 @@ from distributed import Client, LocalCluster, wait
 
 from npx import np
 from npx._kernels import settings
-from tests.distributed import dask_cases, launch
+from tests.distributed import dask_cases
+from tests.manual import blocks, running
 
 WORKERS, LIMIT = 2, 600_000_000
 CHUNK = 2_000_000
@@ -46,12 +46,12 @@ def test_workers_leave_the_pool_idle(client):
     assert set(client.run(lambda: __import__("npx")._kernels.settings.threads).values()) == {wanted}
 
 
-def test_the_manual_runs(client):
-    text, names = (launch.ROOT / "docs" / "distributed.md").read_text().partition("## Training: MPI")[0], {}
-    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(block, names)
-    assert type(names["s"]) is np.ndarray
-    numpy.testing.assert_allclose(names["w"].asnumpy(), numpy.arange(20), atol=0.05)
+@pytest.mark.parametrize("page", blocks.needing("dask"))
+def test_the_manual_runs(client, page):
+    names = running.run_page(page, "dask")
+    if page == "docs/distributed.md":
+        assert type(names["s"]) is np.ndarray
+        numpy.testing.assert_allclose(names["w"].asnumpy(), numpy.arange(20), atol=0.05)
 
 
 def counting(chunks):

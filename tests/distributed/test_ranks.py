@@ -4,6 +4,7 @@ import numpy
 import pytest
 
 from tests.distributed import launch
+from tests.manual import blocks
 
 PROGRAMS = ("-m", "tests.distributed.programs")
 
@@ -55,9 +56,9 @@ def test_a_killed_job_resumes_to_the_same_bits(tmp_path):
     numpy.testing.assert_array_equal(resumed["weights"], whole["weights"])
 
 
-def test_the_manual_runs_on_two_ranks():
-    text = (launch.ROOT / "docs" / "distributed.md").read_text().partition("## Training: MPI")[2]
-    assert "[2. 4.]" in launch.succeed(2, "-c", "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)))
+@pytest.mark.parametrize("page", blocks.needing("mpi"))
+def test_the_manual_runs_on_two_ranks(page):
+    launch.succeed(2, "-c", f"from tests.manual import running; running.run_page({page!r}, 'mpi')")
 
 
 def test_a_rank_that_fails_before_it_joins_ends_the_job():

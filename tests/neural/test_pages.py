@@ -1,19 +1,14 @@
-"""The pages about the operators say what the package does."""
+"""The page on MXNet says what the package does."""
 
 import operator
 import re
-import runpy
 from pathlib import Path
 
 import npx
+from tests.manual import running
 
 ROOT = Path(__file__).parents[2]
 MXNET = (ROOT / "docs" / "mxnet.md").read_text(encoding="utf-8")
-
-
-def test_the_reference_is_current():
-    tool = runpy.run_path(str(ROOT / "tools" / "operator_reference.py"))
-    assert tool["PAGE"].read_text(encoding="utf-8") == tool["page"](), "run `python tools/operator_reference.py`"
 
 
 def test_every_name_on_the_mxnet_page_exists():
@@ -24,7 +19,4 @@ def test_every_name_on_the_mxnet_page_exists():
 
 
 def test_the_example_on_the_mxnet_page_runs(device):
-    [example] = re.findall(r"```python\n(.*?)```", MXNET, re.DOTALL)
-    variables = {}
-    exec(example, variables)
-    assert variables["w"].grad.device == device
+    assert running.run_page("docs/mxnet.md")["w"].grad.device == device
