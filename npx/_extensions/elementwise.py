@@ -94,6 +94,7 @@ def elementwise(function: Callable[..., Any]) -> Elementwise:
     constant length and other such functions, and may return a tuple. At each call it is run on stand-ins, once for
     each of its paths, so it must have no side effects. Dtypes and special values follow NumPy.
 
+    >>> import math
     >>> softplus = npx.elementwise(lambda x: x if x > 30 else math.log1p(math.exp(x)))
     >>> softplus(np.array([0.0, 1000.0]))
     array([6.93147181e-01, 1.00000000e+03])
