@@ -13,7 +13,7 @@ from npx import np
 from npx._core.array import Array
 from npx._extensions import safetensors_format
 from npx.np._files import npy
-from npx.np._files.atomic import replacing
+from npx.np._files.atomic import replacing, replacing_stream
 from npx.np._files.placing import destination, incoming, outgoing
 
 _LIST = b"npx:list"
@@ -36,8 +36,7 @@ def save(file: Any, arr: Any) -> None:
         _write(file, _numbered(arr), "npx.save", _LIST)
     else:
         value = _on_host(arr, "npx.save: arr")
-        with replacing(file) as draft, ExitStack() as opened:
-            stream = draft if hasattr(draft, "write") else opened.enter_context(open(draft, "wb"))
+        with replacing_stream(file) as stream:
             numpy.save(stream, value, allow_pickle=False)
 
 

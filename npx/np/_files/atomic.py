@@ -54,6 +54,24 @@ def replacing(file: Any) -> Iterator[Any]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+@contextmanager
+def replacing_stream(file: Any) -> Iterator[Any]:
+    """As `replacing`, with a path opened. It is for `ndarray.tofile`, which ignores a failure of its last write."""
+    import errno
+
+    with replacing(file) as draft:
+        if not isinstance(draft, str):
+            yield draft
+            return
+        with open(draft, "wb") as stream:
+            yield stream
+            stream.flush()
+            status = os.fstat(stream.fileno())
+            if stat.S_ISREG(status.st_mode) and status.st_size < stream.tell():
+                cause = f"only {status.st_size:,} of {stream.tell():,} bytes could be written; is the disk full?"
+                raise OSError(errno.ENOSPC, cause, os.fsdecode(file))
+
+
 def _names_a_descriptor(path: str) -> bool:
     """As /dev/stdout does. It may lead to a regular file, which its holder must go on seeing."""
     while True:

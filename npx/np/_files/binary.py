@@ -14,7 +14,7 @@ from npx._core.array import ndarray, on_host
 from npx._core.device import CPU, Device
 from npx._core.routine import by_hand
 from npx.np._files import npy
-from npx.np._files.atomic import replacing
+from npx.np._files.atomic import replacing, replacing_stream
 from npx.np._files.mapping import mapped
 from npx.np._files.placing import destination, incoming, outgoing
 from npx.np._members import method
@@ -34,7 +34,7 @@ def _with_suffix(file: Any, suffix: str) -> Any:
 
 @by_hand(numpy.save, **WRITER)
 def save(file: Any, arr: Any, allow_pickle: bool = True, **options: Any) -> None:
-    with replacing(_with_suffix(file, ".npy")) as draft:
+    with replacing_stream(_with_suffix(file, ".npy")) as draft:
         numpy.save(draft, outgoing(arr), allow_pickle, **options)
 
 
@@ -57,7 +57,7 @@ def savez_compressed(file: Any, *args: Any, allow_pickle: bool = True, **kwds: A
 @method
 def tofile(self: ndarray, /, file: Any, sep: str = "", format: str = "%s") -> None:
     """Write the elements in C order, as raw bytes or, given `sep`, as text."""
-    with replacing(file) as draft:
+    with replacing_stream(file) as draft:
         on_host(self).tofile(draft, sep, format)
 
 
