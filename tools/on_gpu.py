@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-NEEDS = {"test": "numba, scipy, pytest, xdist, hypothesis, mpmath", "bench": "numba, scipy"}
+NEEDS = {"test": "numba, scipy, pytest, xdist, hypothesis, mpmath, markdown_it", "bench": "numba, scipy"}
 
 # The product goes through cuBLAS, and the sum through NVRTC.
 PROBE = """
