@@ -28,8 +28,8 @@ __all__ = [
     "Device", "HostFallbackWarning", "asnumpy", "autograd", "checkpoint", "checkpoint_loop", "cpu", "cpu_pinned",
     "cuda_kernel", "current_device", "elementwise", "fft", "from_dlpack", "from_numpy", "get_cuda_compute_capability",
     "gpu", "gpu_memory_info", "grad", "hessian", "hvp", "image", "jacobian", "jvp", "linalg", "load", "np", "num_gpus",
-    "optimizer", "random", "save", "savez", "testing", "to_dlpack_for_read", "to_dlpack_for_write", "value_and_grad",
-    "vjp", "waitall",
+    "optimizer", "profile", "random", "save", "savez", "testing", "to_dlpack_for_read", "to_dlpack_for_write",
+    "value_and_grad", "vjp", "waitall",
 ]  # fmt: skip
 
 # The rest is imported when it is first named. The operators stay out of `__all__`: one of them is `slice`.
@@ -41,6 +41,7 @@ if _typing.TYPE_CHECKING:
     from npx._extensions.exchange import from_dlpack, from_numpy, to_dlpack_for_read, to_dlpack_for_write
     from npx._extensions.files import load, save, savez
     from npx._neural import *  # noqa: F403
+    from npx._profiling.block import profile
 else:
     __getattr__, __dir__ = _lazy.members(
         __name__,
@@ -49,6 +50,7 @@ else:
             "npx._extensions.elementwise": ["elementwise"],
             "npx._extensions.exchange": ["from_dlpack", "from_numpy", "to_dlpack_for_read", "to_dlpack_for_write"],
             "npx._extensions.files": ["load", "save", "savez"],
+            "npx._profiling.block": ["profile"],
         },
         rest="npx._neural",
     )

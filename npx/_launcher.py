@@ -13,13 +13,14 @@ import runpy
 import sys
 import sysconfig
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
 
 from npx._core.imports import after_import
 
-_OUR_FILES = {__file__, str(Path(__file__).with_name("__main__.py"))}
+_OUR_FILES = __file__, str(Path(__file__).with_name("__main__.py")), str(Path(__file__).with_name("_profiling"))
 
 
 class _Swap:
@@ -98,7 +99,7 @@ def _without_our_frames(traceback: TracebackType | None) -> TracebackType | None
     kept: list[TracebackType] = []
     launched = False
     while traceback is not None:
-        if traceback.tb_frame.f_code.co_filename in _OUR_FILES:
+        if traceback.tb_frame.f_code.co_filename.startswith(_OUR_FILES):
             launched = True
         elif launched:
             kept.append(traceback)
@@ -113,8 +114,8 @@ def _report(hook: Any, kind: type, error: BaseException, traceback: TracebackTyp
     hook(kind, error.with_traceback(traceback), traceback)
 
 
-def run(program: Sequence[str], is_module: bool) -> None:
-    """Run a script, a folder or a module as `__main__`; `program` is its name and its arguments."""
+def run(program: Sequence[str], is_module: bool, within: AbstractContextManager[Any]) -> None:
+    """Run a script, a folder or a module as `__main__`, `within` a block; `program` is its name and its arguments."""
     name, *arguments = program
     path = os.path.abspath(name)
     is_file = not is_module and pkgutil.get_importer(path) is None
@@ -133,10 +134,12 @@ def run(program: Sequence[str], is_module: bool) -> None:
             vars(main).update(__file__=path, __cached__=None, __loader__=loader)
             with io.open_code(path) as source:
                 code = compile(source.read(), path, "exec", dont_inherit=True)
-            exec(code, vars(main))
+            with within:
+                exec(code, vars(main))
         else:
             # The interpreter's own entry point: unlike `run_module`, it leaves `__main__` in place for `atexit`.
-            runpy._run_module_as_main(name if is_module else "__main__", is_module)  # type: ignore[attr-defined]
+            with within:
+                runpy._run_module_as_main(name if is_module else "__main__", is_module)  # type: ignore[attr-defined]
     except BaseException:
         sys.excepthook = functools.partial(_report, sys.excepthook)
         raise

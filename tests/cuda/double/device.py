@@ -64,6 +64,12 @@ def device_count():
     return DEVICES
 
 
+def device_properties(device):
+    if not 0 <= device < device_count():
+        raise CUDARuntimeError(101)
+    return {"name": b"Double of a GPU"}
+
+
 def current_device():
     device_count()
     return local.device

@@ -82,6 +82,7 @@ _OWN = {
     "cupy.cuda.runtime": {
         "CUDARuntimeError": device.CUDARuntimeError,
         "getDeviceCount": device.device_count,
+        "getDeviceProperties": device.device_properties,
         "getDevice": device.current_device,
         "setDevice": device.set_device,
         "deviceSynchronize": lambda: device.Device().synchronize(),

@@ -1,0 +1,26 @@
+"""A profile in Chrome's trace event format, which Perfetto opens too."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from npx._profiling.ledger import Timeline
+from npx.np._files.atomic import replacing
+
+
+def save(path: str | os.PathLike[str], timeline: Timeline, began: int, ended: int, thread: int) -> None:
+    """Times are microseconds from `began`. The profile itself is a span of `thread`, which opened it."""
+    process = os.getpid()
+
+    def span(name: str, category: str, start: int, end: int, thread: int, args: dict[str, object]) -> dict[str, object]:
+        start, end = (min(max(time, began), ended) - began for time in (start, end))
+        timing = {"ph": "X", "ts": start / 1000, "dur": (end - start) / 1000}
+        return {"name": name, "cat": category, **timing, "pid": process, "tid": thread, "args": args}
+
+    events = [span("profile", "profiler", began, ended, thread, {})]
+    for duration, _, start, its_thread, name, category, (file, line) in sorted(timeline.spans, key=lambda x: x[2]):
+        events.append(span(name, category, start, start + duration, its_thread, {"file": file, "line": line}))
+    trace = {"traceEvents": events, "otherData": {"dropped_spans": timeline.offered - len(timeline.spans)}}
+    with replacing(os.fspath(path)) as draft, open(draft, "w", encoding="ascii") as opened:
+        opened.write(json.dumps(trace, separators=(",", ":")))

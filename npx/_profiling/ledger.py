@@ -1,0 +1,110 @@
+"""The running totals that all threads add to. A profile is the difference between two copies of them."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import sys
+from collections import defaultdict
+from typing import Any, Final
+
+MAX_SPANS = 100_000
+"""A trace keeps this many spans: the longest, so that whatever encloses a kept span is kept too."""
+MAX_EVENTS = 10_000
+"""Distinct events. Further ones are counted by kind and line alone."""
+MAX_ORIGINS = 100_000
+"""Deferred steps whose lines are remembered. An older one is credited to the line that forces it."""
+
+# Where time goes.
+OWN: Final = "program"
+LIBRARIES: Final = "other libraries"
+IMPORTS: Final = "imports"
+ROUTINES: Final = "npx routines"
+KERNELS: Final = "npx deferred work"
+COMPILING: Final = "npx compiling"
+SETTLING: Final = "npx write barrier"
+TRANSFERS: Final = "npx transfers"
+OVERHEAD: Final = "profiler"
+UNRECORDED: Final = "unrecorded"
+
+Where = tuple[str, int]
+"""A file and a line."""
+Cell = list[int]
+NANOSECONDS, COUNT, BYTES, PEAK = range(4)
+"""What a cell holds. `PEAK` is how far the process's peak memory rose."""
+Table = dict[tuple[Any, ...], Cell]
+
+
+def new_cell() -> Cell:
+    return [0, 0, 0, 0]
+
+
+def add(cell: Cell, more: Cell) -> None:
+    cell[NANOSECONDS] += more[NANOSECONDS]
+    cell[COUNT] += more[COUNT]
+    cell[BYTES] += more[BYTES]
+    cell[PEAK] += more[PEAK]
+
+
+def copied(table: Table) -> Table:
+    return {key: cell[:] for key, cell in table.copy().items()}
+
+
+def since(table: Table, before: Table) -> Table:
+    nothing = new_cell()
+    changes = {key: [a - b for a, b in zip(cell, before.get(key, nothing))] for key, cell in copied(table).items()}
+    return {key: cell for key, cell in changes.items() if any(cell)}
+
+
+if sys.platform == "win32":
+
+    def peak_memory() -> int:
+        return 0
+
+else:
+    import resource
+
+    def peak_memory() -> int:
+        """The most bytes that the process has ever had resident."""
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+class Timeline:
+    """One profile's spans: duration, a number that breaks ties, start, thread, name, category and line."""
+
+    def __init__(self) -> None:
+        self.spans: list[tuple[int, int, int, int, str, str, Where]] = []
+        self.offered = 0
+        self.numbers = itertools.count()
+
+    def add(self, began: int, ended: int, thread: int, name: str, category: str, where: Where) -> None:
+        self.offered += 1
+        if len(self.spans) < MAX_SPANS:
+            heapq.heappush(self.spans, (ended - began, next(self.numbers), began, thread, name, category, where))
+        elif ended - began > self.spans[0][0]:
+            heapq.heappushpop(self.spans, (ended - began, next(self.numbers), began, thread, name, category, where))
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.costs: Table = defaultdict(new_cell)
+        """By line, routine (None for the line's own work) and category."""
+        self.events: Table = defaultdict(new_cell)
+        """By kind, line, detail and the lines that wrote the work."""
+        self.origins: dict[int, Any] = {}
+        """The call that made each deferred step, by the step's number."""
+        self.timelines: tuple[Timeline, ...] = ()
+        self.peak = peak_memory()
+        self.overhead = self.costs[("", 0), None, OVERHEAD]
+
+    def note(self, kind: str, where: Where, detail: str, written: tuple[Where, ...], time: int, size: int) -> None:
+        key = kind, where, detail, written
+        if len(self.events) >= MAX_EVENTS and key not in self.events:
+            key = kind, where, "", ()
+        add(self.events[key], [time, 1, size, 0])
+
+    def remember(self, serial: int, call: Any) -> None:
+        if len(self.origins) >= MAX_ORIGINS:
+            for old in list(self.origins)[: MAX_ORIGINS // 2]:
+                self.origins.pop(old, None)
+        self.origins[serial] = call
