@@ -29,11 +29,7 @@ layout = lru_cache(maxsize=4096)(Layout)
 @lru_cache(maxsize=4096)
 def broadcast(operands: tuple[tuple[Shape, Shape], ...]) -> tuple[Shape, Shape]:
     """The shape and memory order of a ufunc's result, from each operand's shape and strides."""
-    try:
-        shape = numpy.broadcast_shapes(*(own_shape for own_shape, _ in operands))
-    except ValueError:
-        listed = " ".join(str(own_shape).replace(" ", "") for own_shape, _ in operands)
-        raise ValueError(f"operands could not be broadcast together with shapes {listed} ") from None
+    shape = space.broadcast_shapes(*(own_shape for own_shape, _ in operands))
     return shape, space.result_order(shape, [space.broadcast_strides(*operand, shape) for operand in operands])
 
 

@@ -18,7 +18,7 @@ from npx._core.elementwise import _WEAK, Formulas, Step
 from npx._core.memory import NUMERIC_DTYPES, Host
 from npx._core.routine import Declaration, registry
 from npx._core.tape import open_recordings
-from npx._kernels import settings
+from npx._kernels import settings, space
 
 _KEYWORDS = frozenset({"out", "where", "dtype", "signature", "casting", "order", "subok"})
 _GENERALISED = frozenset({"axes", "axis", "keepdims"})
@@ -250,7 +250,7 @@ def _are_ours(args: Sequence[Any]) -> bool:
 
 
 def _check_shape(made: tuple[int, ...], wanted: tuple[int, ...], broadcasts: bool) -> None:
-    if made != wanted and (not broadcasts or numpy.broadcast_shapes(made, wanted) != wanted):
+    if made != wanted and (not broadcasts or space.broadcast_shapes(made, wanted) != wanted):
         out, shape = (str(s).replace(" ", "") for s in (wanted, made))
         raise ValueError(f"non-broadcastable output operand with shape {out} doesn't match the broadcast shape {shape}")
 

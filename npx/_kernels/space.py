@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import zip_longest
 from math import prod
 from typing import NamedTuple
 
@@ -23,6 +24,15 @@ class Reduction(NamedTuple):
     before: int
     length: int
     after: int
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    """As NumPy's ufuncs broadcast. Its function of this name stops at 32 axes, where they take 64."""
+    axes = [set(sizes) - {1} or {1} for sizes in zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1)]
+    if any(len(sizes) > 1 for sizes in axes):
+        listed = " ".join(str(shape).replace(" ", "") for shape in shapes)
+        raise ValueError(f"operands could not be broadcast together with shapes {listed} ")
+    return tuple([sizes.pop() for sizes in reversed(axes)])
 
 
 def broadcast_strides(shape: Shape, strides: Shape, target: Shape) -> Shape:
