@@ -2,6 +2,7 @@
 
 import os
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -158,3 +159,95 @@ def test_a_file_that_vanishes_does_not_stop_the_trimming(folder, monkeypatch):
     monkeypatch.setattr(cache, "_allowance", 0)
     cache.store("new", bytes(100_000))
     assert cache.load("old") is None and cache.load("new") is not None
+
+
+@posix_only
+def test_a_link_or_a_pipe_is_not_read(folder, tmp_path):
+    cache.store("key", b"code")
+    (folder / "key.kernel").rename(tmp_path / "download")
+    (folder / "key.kernel").symlink_to(tmp_path / "download")
+    os.mkfifo(folder / "pipe.kernel", 0o600)
+    assert cache.load("key") is None and cache.load("pipe") is None
+    cache.store("key", b"new")
+    assert cache.load("key") == b"new" and (tmp_path / "download").read_bytes().endswith(b"code")
+
+
+@posix_only
+@pytest.mark.parametrize("through_link", [False, True])
+def test_a_folder_that_anyone_could_swap_is_not_used(folder, tmp_path, monkeypatch, through_link):
+    (tmp_path / "open").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "open")
+    monkeypatch.setenv("NPX_CACHE_DIR", str(tmp_path / ("link" if through_link else "open") / "deep" / "cache"))
+    before = os.umask(0)
+    try:
+        cache.store("key", b"code")
+    finally:
+        os.umask(before)
+    for mode, found in ((0o700, b"code"), (0o1777, b"code"), (0o777, None)):
+        (tmp_path / "open").chmod(mode)
+        assert cache.load("key") == found
+    assert "anyone can replace" in cache.refusal()
+
+
+@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.parametrize("given_away", ["cache/key.kernel", "cache", "link"])
+def test_what_another_user_owns_is_not_used(folder, tmp_path, monkeypatch, given_away):
+    cache.store("key", b"code")
+    (tmp_path / "link").symlink_to(folder)
+    monkeypatch.setenv("NPX_CACHE_DIR", str(tmp_path / "link"))
+    assert cache.load("key") == b"code"
+    os.lchown(tmp_path / given_away, 54321, -1)
+    assert cache.load("key") is None
+
+
+def test_windows_trusts_only_the_users_profile(folder, tmp_path, monkeypatch):
+    monkeypatch.delenv("USERPROFILE", raising=False)
+    monkeypatch.setattr(cache, "sys", SimpleNamespace(platform="win32"))
+    for profile, found in ((tmp_path, b"code"), (tmp_path / "cach", None)):
+        monkeypatch.setenv("LOCALAPPDATA", str(profile))
+        cache.store("key", b"code")
+        assert cache.load("key") == found
+
+
+@posix_only
+def test_with_no_home_nothing_is_written(tmp_path, monkeypatch):
+    import pwd
+
+    monkeypatch.chdir(tmp_path)
+    for name in ("NPX_CACHE_DIR", "HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", "relative")
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)  # as for a container's nameless user
+    cache.store("key", b"code")
+    assert cache.load("key") is None and os.listdir() == [] and "no home" in cache.refusal()
+
+
+READ_ONLY_HOME = """
+import os, tempfile
+from tests.kernels.support import *
+from npx._kernels import cache
+
+def add(dtype):
+    x = sample(dtype, 100)
+    assert_identical(run(adding(dtype), x, x)[0][0], x + x)
+
+add(DOUBLE)  # imports what the next user may be unable to read
+if os.geteuid() == 0:  # whom no permission stops
+    os.seteuid(54321)
+del os.environ["NPX_CACHE_DIR"]
+with tempfile.TemporaryDirectory(dir="/tmp") as home:
+    os.environ.update(HOME=home, XDG_CACHE_HOME="")
+    os.chmod(home, 0o500)
+    add(FLOATS[0])
+    assert os.listdir(home) == []
+    os.chmod(home, 0o700)
+    cache.store("key", b"code")
+    os.chmod(cache.folder(), 0o500)
+    add(INTEGERS[0])
+    print(cache.load("key"), os.listdir(cache.folder()))
+"""
+
+
+@posix_only
+def test_a_read_only_home_or_cache():
+    assert finish(start_python("-c", READ_ONLY_HOME)) == "b'code' ['key.kernel']\n"
