@@ -24,6 +24,7 @@ from tests.manual.blocks import ROOT
 # Who runs the blocks that are marked with each need.
 NEEDS = {
     None: "tests/manual/test_pages.py",
+    "torch": "tests/manual/test_pages.py",
     "gpu": "tests/cuda/test_manual.py",
     "jax": "tests/manual/slow_pages.py",
     "checkout": "tests/manual/slow_pages.py",

@@ -10,6 +10,12 @@ def test_the_page_runs(page):
     running.run_page(page)
 
 
+@pytest.mark.parametrize("page", blocks.needing("torch"))
+def test_the_page_runs_beside_pytorch(page):
+    pytest.importorskip("torch")
+    running.run_page(page, "torch")
+
+
 def test_every_block_is_covered():
     found = [block for page in blocks.pages().values() for block in page]
     assert {str(block): reason for block in found if (reason := running.why_not_covered(block))} == {}
