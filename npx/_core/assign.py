@@ -16,12 +16,15 @@ from npx._core.expression import Expression
 from npx._core.memory import Host
 from npx._core.storage import Storage, lock
 from npx._core.tape import Entry, Link, Write
-from npx._kernels import space
+from npx._kernels import settings, space
 from npx._kernels.buffers import Buffer, may_overlap, overlaps_itself, same_window
 
 Adjoint = Callable[[Any, Sequence[Link | None]], Sequence[Any]]
 """Given the gradient of a written window, turns it in place into that of the window before the write,
 and returns the gradients of the values written."""
+
+_THREADED_COPY = 32
+"""A plain copy is left to NumPy below this many bytes times `settings.large`."""
 
 
 def as_value(value: Any, dtype: numpy.dtype, device: Device, name: str = "assignment") -> Any:
@@ -126,7 +129,7 @@ def store(target: ndarray, value: Any, dying: Sequence[Any] = ()) -> None:
     """Move the bytes of an assignment, and tell the tape nothing."""
     buffer, device = read(target), target.device
     if not defer.can_convert(value.dtype, buffer.dtype, buffer.size, device) or (
-        device is CPU and (not buffer.flags.aligned or overlaps_itself(buffer.shape, buffer.strides, buffer.itemsize))
+        device is CPU and _is_numpys(buffer, value if type(value) is Host else value._content)
     ):
         source = value if type(value) is Host else read(value)
         settled(target)[...] = source
@@ -145,6 +148,14 @@ def store(target: ndarray, value: Any, dying: Sequence[Any] = ()) -> None:
     ):
         root = _copy_of(value, buffer, device)
     _store_expression(root, [root, *spare], buffer, storage_of(target))
+
+
+def _is_numpys(buffer: numpy.ndarray, source: Any) -> bool:
+    return (
+        (type(source) is Host and source.dtype is buffer.dtype and buffer.nbytes < _THREADED_COPY * settings.large)
+        or not buffer.flags.aligned
+        or overlaps_itself(buffer.shape, buffer.strides, buffer.itemsize)
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -202,6 +213,9 @@ def _write_chain(chain: Chain, overlapping: list[Buffer], buffer: Buffer, storag
             return evaluate.run(chain, buffer)[1]
         aside = memory.empty(layout.shape, layout.dtype, layout.strides, layout.device)
         report = evaluate.run(chain, aside)[1]
+        if type(buffer) is Host and buffer.nbytes < _THREADED_COPY * settings.large:
+            buffer[...] = aside
+            return report
         with lock:
             copy = Chain(_copy_of(own(aside), buffer, layout.device))
         evaluate.run(copy, buffer)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, lru_cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy
@@ -14,7 +15,8 @@ from npx._core.expression import Expression
 from npx._core.memory import CPU_DTYPES, Host
 from npx._core.ufunc import ufunc
 from npx._kernels import settings, space
-from npx._kernels.program import Fold
+from npx._kernels.cpu import launch
+from npx._kernels.program import Fold, Program
 from npx._kernels.space import Shape
 
 FOLD_REACH = 24
@@ -80,15 +82,31 @@ def fold(function: ufunc, x: ndarray, axes: Shape, dtype: numpy.dtype, keepdims:
             empty = function._numpy.reduce(numpy.empty(data.shape, data.dtype), axes, dtype, keepdims=keepdims)
             return result(memory.moved(numpy.asarray(empty), device))
     order = data.layout.order if pending else space.memory_order(data.strides)
-    root = defer.converted(x, dtype, data.shape, order, device, hold=True)._content
-    folded = evaluate.fold(root, axes, how)  # type: ignore[arg-type]
-    if folded is None:
-        return fold(function, own(root.value), axes, dtype, keepdims)
+    if type(data) is Host and data.dtype is dtype:
+        job = _plain_job(dtype, data.shape, data.strides, axes)
+        folded = launch.reduce(job, [data], space.reduction(data.shape, order, axes), how)[0]  # type: ignore[arg-type]
+    else:
+        root = defer.converted(x, dtype, data.shape, order, device, hold=True)._content
+        folded = evaluate.fold(root, axes, how)  # type: ignore[arg-type]
+        if folded is None:
+            return fold(function, own(root.value), axes, dtype, keepdims)
     if device is CPU and how.operation.faults and faults.policy() != faults.QUIET:  # type: ignore[union-attr]
         _report_faults(function, x, axes, folded)
-    shape = tuple(1 if axis in axes else n for axis, n in enumerate(data.shape))
-    strides = space.dense_strides(shape, order, dtype.itemsize)
-    if not keepdims:
-        shape, strides = (tuple(v for axis, v in enumerate(each) if axis not in axes) for each in (shape, strides))
+    shape, strides = _result_layout(data.shape, order, axes, dtype.itemsize, keepdims)
     made = memory.window(folded, 0, shape, strides, dtype)
     return own(made) if shape else result(made)
+
+
+@lru_cache(maxsize=1024)
+def _plain_job(dtype: numpy.dtype, shape: Shape, strides: Shape, axes: Shape) -> launch.Job:
+    """That of values which lie in memory as they are to be folded."""
+    operand: Any = SimpleNamespace(shape=shape, strides=strides)
+    return launch.fold_job(Program((dtype,), (), (0,)), [operand], shape, space.memory_order(strides), axes)
+
+
+@lru_cache(maxsize=1024)
+def _result_layout(given: Shape, order: Shape, axes: Shape, itemsize: int, keepdims: bool) -> tuple[Shape, Shape]:
+    shape = tuple(1 if axis in axes else n for axis, n in enumerate(given))
+    strides = space.dense_strides(shape, order, itemsize)
+    kept = [axis for axis in range(len(given)) if keepdims or axis not in axes]
+    return tuple(shape[axis] for axis in kept), tuple(strides[axis] for axis in kept)

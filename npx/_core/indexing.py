@@ -39,6 +39,7 @@ Key = tuple[Any, ...]
 
 INTEGERS = frozenset({int} | {numpy.dtype(code).type for code in numpy.typecodes["AllInteger"]})
 _BASIC = INTEGERS | {slice, type(None), type(...)}
+_SLICES = frozenset({slice})
 _OBJECT = numpy.dtype(object)
 
 
@@ -50,6 +51,8 @@ def getitem(self: ndarray, key: Any) -> Any:
                 if type(part) not in _BASIC:
                     return _get(self, key)
         elif type(key) not in _BASIC:
+            if type(key) is ndarray and not open_recordings and not data.dtype.hasobject and _is_on_host(key):
+                return own(gathering.gather(data, (key._content,)))
             return _get(self, key)
         flat.calls_left -= 1
         if not flat.calls_left:
@@ -88,6 +91,9 @@ def setitem(self: ndarray, key: Any, value: Any) -> None:
                     if type(source) is Host and source.size < settings.large:
                         data[key] = source
                         return
+        if data.size >= settings.large and data.dtype.kind in "biufc" and _only_slices(key):
+            assign(view(self, data[key]), value, [value] if is_dying_operand(count) else ())
+            return
         # A recorded scalar goes into an array with no readers, leaves or exports.
         if type(value) is scalar and owner is self and self._storage is None and _is_element(key, data.ndim):
             source, link = value._content, tape.link(value)
@@ -96,6 +102,15 @@ def setitem(self: ndarray, key: Any, value: Any) -> None:
                 self._entry = Write(self, None, (link,), _element_adjoint(key))
                 return
     _set(self, key, value, is_dying_operand(count))
+
+
+def _only_slices(key: Any) -> bool:
+    return type(key) is slice or (type(key) is tuple and set(map(type, key)) == _SLICES)
+
+
+def _is_on_host(index: ndarray) -> bool:
+    """Whether an index array has axes and lies on the CPU. If so, it is evaluated."""
+    return bool(index._content.shape) and type(read(index)) is Host
 
 
 def _is_element(key: Any, ndim: int) -> bool:

@@ -15,7 +15,7 @@ from npx._core.device import default
 from npx._core.routine import by_hand, composite, primitive
 from npx._core.rules import kernel
 from npx._core.views import hollow
-from npx._kernels.cpu import gathering
+from npx._kernels.cpu import masks
 from npx.np._axes import along, shape_of
 from npx.np._creation import counting
 
@@ -63,7 +63,7 @@ def any_outside(indices: ndarray, length: int) -> bool:
 
 @kernel
 def _nonzero(xp: Any, a: Any) -> Any:
-    return gathering.nonzero(a) if xp is numpy else xp.nonzero(a)
+    return masks.nonzero(a) if xp is numpy else xp.nonzero(a)
 
 
 @primitive(numpy.nonzero, constant=_INDICES, method=True)

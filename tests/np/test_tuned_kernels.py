@@ -116,7 +116,7 @@ def test_masks(dtype, share, compiled):
         return picked, filled, placed, np.flatnonzero(mask)
 
     x = (real(7, 1001) * 9).astype(dtype)
-    assert bool(like_numpy(use, x, real(7, 1001, low=0, high=1) < share)["numba_kernel"]) == compiled
+    assert bool(like_numpy(use, x, real(7, 1001, low=0, high=1) < share)["mask_kernel"]) == compiled
     with pytest.raises(ValueError):
         np.array(x)[np.array(x == x)] = np.ones(3, dtype)
 

@@ -49,6 +49,14 @@ def true_extent(x: numpy.ndarray) -> tuple[int, int]:
     return max(low, first), min(high, end)
 
 
+def require(kernel: str, *needs: tuple[numpy.ndarray, int]) -> None:
+    """For a kernel that stops at the lengths it is given: each operand has so many elements from its first."""
+    for operand, (x, count) in enumerate(needs, 1):
+        low, high = true_extent(x)
+        if count and not low <= address(x) <= high - count * x.itemsize:
+            raise OutOfBounds(kernel, operand)
+
+
 # Generated kernels. Their table runs backwards from the job's faults, with a pair of addresses for each operand.
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from npx._kernels import settings
 from npx._kernels.cpu import launch, native
 from npx._kernels.cpu.launch import Job
@@ -47,3 +49,27 @@ def use_kernel(job: Job) -> bool:
         job.looked_up = True
         return job.load(cached_only=True)
     return False
+
+
+class Purchase:
+    """Machine code with exactly NumPy's results, which NumPy stands in for until it has been paid for."""
+
+    def __init__(self, build: Callable[[bool], int]) -> None:
+        """`build(cached_only)` gives the code's address, or 0."""
+        self.build, self.address, self.spent, self.looked_up = build, 0, 0.0, False
+
+    def get(self, seconds: float) -> int:
+        """The address, or 0 if NumPy is to take its `seconds` once more."""
+        global _spent_in_all
+        if settings.fuse == "never":
+            return 0
+        if not self.address:
+            self.spent += seconds
+            _spent_in_all += seconds
+            may_start = native.started() or _spent_in_all >= _START_LLVM
+            if settings.fuse == "always" or (may_start and self.spent >= _COMPILE):
+                self.address = self.build(False)
+            elif may_start and self.spent >= _LOOK_UP and not self.looked_up:
+                self.looked_up = True
+                self.address = self.build(True)
+        return self.address

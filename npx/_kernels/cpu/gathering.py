@@ -8,10 +8,10 @@ from typing import Any
 import numpy
 
 from npx._kernels import settings
+from npx._kernels.cpu import masks
 from npx._kernels.cpu.jit import Kernel, Pointer, is_plain
 
 Key = tuple[Any, ...]
-_PICK, _PLACE, _FILL, _NUMBER = range(4)
 
 
 def _as_words(x: numpy.ndarray) -> numpy.ndarray:
@@ -24,77 +24,6 @@ def _only_part(a: numpy.ndarray, key: Key) -> Any:
     part = key[0] if len(key) == 1 and type(key[0]) is numpy.ndarray else None
     suits = part is not None and part.ndim and part.size and a.size and a.ndim and a.dtype.kind in "biufc"
     return part if suits and a.itemsize <= 16 and is_plain(a, part) else None  # type: ignore[arg-type]
-
-
-@Kernel
-def _count(first: int, last: int, mask: Pointer, size: int, span: int, counts: Pointer) -> None:
-    for block in range(first, last):
-        count = numpy.uint32(0)
-        for i in range(block * span, min((block + 1) * span, size)):
-            count = numpy.uint32(count + (mask[i] != 0))
-        counts[block + 1] = count
-
-
-@Kernel
-def _masked(
-    first: int,
-    last: int,
-    mask: Pointer,
-    size: int,
-    span: int,
-    starts: Pointer,
-    whole: Pointer,
-    packed: Pointer,
-    width: int,
-    action: int,
-) -> None:
-    """Runs of 64 with nothing chosen are skipped. Within a run, picking has no branch to mispredict."""
-    for block in range(first, last):
-        k, end = starts[block], starts[block + 1]
-        for run in range(block * span, min((block + 1) * span, size), 64):
-            stop, chosen = min(run + 64, (block + 1) * span, size), numpy.uint8(0)
-            if stop == run + 64:
-                for j in range(64):
-                    chosen = numpy.uint8(chosen | mask[run + j])
-                if not chosen:
-                    continue
-            for i in range(run, stop):
-                if k >= end:
-                    break
-                if action == _NUMBER:
-                    packed[k] = i
-                elif action == _PICK and width == 1:
-                    packed[k] = whole[i]
-                elif action == _PICK:
-                    packed[2 * k], packed[2 * k + 1] = whole[2 * i], whole[2 * i + 1]
-                elif mask[i]:
-                    for j in range(width):
-                        whole[i * width + j] = packed[j if action == _FILL else k * width + j]
-                k += mask[i] != 0
-
-
-def _by_mask(mask: numpy.ndarray, whole: numpy.ndarray, packed: Any, action: int) -> Any:
-    """Gives the packed elements, which it makes if they are None; or None if it did nothing."""
-    span, flags = 4 * settings.chunk, _as_words(mask)
-    blocks, seconds = -(-mask.size // span), mask.size * 1.5e-9
-    starts = numpy.zeros(blocks + 1, numpy.int64)
-    if mask.size < 2 * settings.large or not _count(seconds, blocks, span, flags, mask.size, span, starts):
-        return None
-    numpy.add.accumulate(starts, out=starts)
-    if packed is None:
-        packed = numpy.empty(starts[-1], whole.dtype)
-    elif action == _PLACE and packed.shape != (starts[-1],):
-        return None
-    operands = _as_words(whole), _as_words(packed), max(whole.itemsize // 8, 1), action
-    return packed if _masked(numpy.inf, blocks, span, flags, mask.size, span, starts, *operands) else None
-
-
-def nonzero(a: numpy.ndarray) -> tuple[numpy.ndarray, ...]:
-    if a.dtype == bool and a.ndim == 1 and a.size and is_plain(a):
-        found = _by_mask(a, numpy.empty(0, numpy.intp), None, _NUMBER)
-        if found is not None:
-            return (found,)
-    return a.nonzero()
 
 
 @Kernel
@@ -126,32 +55,19 @@ def take_rows(a: numpy.ndarray, index: numpy.ndarray) -> numpy.ndarray | None:
 
 def gather(a: numpy.ndarray, key: Key) -> Any:
     """`a[key]`."""
-    part, picked = _only_part(a, key), None
-    if part is not None and part.dtype != bool:
-        picked = take_rows(a, part)
-    elif part is not None and part.shape == a.shape:
-        picked = _by_mask(part, a, None, _PICK)
-    return a[key] if picked is None else picked
-
-
-@Kernel
-def _fill(first: int, last: int, a: Pointer, mask: Pointer, value: Pointer) -> None:
-    word = value[0]
-    for i in range(first, last):
-        if mask[i]:
-            a[i] = word
+    if len(key) != 1 or type(part := key[0]) is not numpy.ndarray or not part.ndim:
+        return a[key]
+    if part.dtype == bool:
+        return masks.picked(a, part)
+    rows = take_rows(a, part)
+    return a[key] if rows is None else rows
 
 
 def scatter(a: numpy.ndarray, key: Key, values: numpy.ndarray) -> None:
     """`a[key] = values`."""
-    mask = _only_part(a, key)
-    suits = mask is not None and mask.dtype == bool and mask.shape == a.shape and values.dtype == a.dtype
-    suits = suits and is_plain(values) and not (numpy.may_share_memory(a, values) or numpy.may_share_memory(a, mask))
-    if suits and not values.ndim and a.itemsize <= 8 and a.size >= 2 * settings.large:
-        done = _fill(a.size * 3e-9, a.size, 1, _as_words(a), _as_words(mask), _as_words(values))
+    if len(key) == 1 and type(mask := key[0]) is numpy.ndarray and mask.ndim and mask.dtype == bool:
+        masks.place(a, mask, values)
     else:
-        done = suits and _by_mask(mask, a, values, _PLACE if values.ndim else _FILL) is not None
-    if not done:
         a[key] = values
 
 

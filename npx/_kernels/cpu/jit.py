@@ -11,6 +11,7 @@ import sys
 from array import array
 from collections.abc import Callable
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import numpy
@@ -28,6 +29,7 @@ Pointer = Any
 _START_LLVM, _START_NUMBA, _COMPILE = 0.04, 0.3, 0.03
 _TASKS_A_THREAD = 8
 _spent = 0.0
+_name_of = cache(attrgetter("name"))  # NumPy works a dtype's name out in Python each time
 
 
 class Kernel:
@@ -46,7 +48,7 @@ class Kernel:
         """Run `units` of so many `elements` each, and say so; or decline, and NumPy will take about `seconds`."""
         if settings.check_bounds:
             args = *args, bounds.index_limits(args)
-        signature = tuple([x.dtype.name if type(x) is numpy.ndarray else "" for x in args])
+        signature = tuple([_name_of(x.dtype) if type(x) is numpy.ndarray else "" for x in args])
         task = self._task(signature, seconds) if settings.fuse != "never" else 0
         if task and units:
             each = max(settings.chunk // max(elements, 1), -(-units // (settings.threads * _TASKS_A_THREAD)))

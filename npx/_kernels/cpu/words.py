@@ -34,23 +34,23 @@ _BINARY = {
 _COMPARE = {ast.Lt: "slt", ast.LtE: "sle", ast.Gt: "sgt", ast.GtE: "sge", ast.Eq: "eq", ast.NotEq: "ne"}
 
 
-def _native_only(*args: Word) -> Word:
+def native_only(*args: Word) -> Word:
     raise RuntimeError("this function exists only in compiled code")
 
 
-invoke = _native_only
+invoke = native_only
 """`invoke(address, *words)` calls native code."""
-stack = _native_only
+stack = native_only
 """`stack(count)` is the address of so many words, aligned to a cache line, that last until the return."""
-shared = _native_only
+shared = native_only
 """`shared()` is the address of the module's own static words."""
-load = store = _native_only
+load = store = native_only
 """`load(address, bits)` and `store(address, bits, value)`, of an unsigned number whose width is a constant."""
-as_double = as_single = _native_only
+as_double = as_single = native_only
 """The bits of a whole number as a float64, and of a float64 as a float32."""
-atomic_load = atomic_store = atomic_add = _native_only
+atomic_load = atomic_store = atomic_add = native_only
 """`(p, i)` or `(p, i, value)`, sequentially consistent."""
-atomic_swap_if = _native_only
+atomic_swap_if = native_only
 """`atomic_swap_if(p, i, expected, value)` is 1 if it stored."""
 
 
