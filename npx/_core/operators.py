@@ -15,6 +15,7 @@ from npx._core.tape import open_recordings
 from npx._core.temporaries import is_dying_operand, references
 from npx._core.ufunc import ufunc
 from npx._kernels import settings
+from npx._kernels.cpu.thin_products import THIN_REACH
 
 Operator = Callable[..., Any]
 
@@ -84,8 +85,11 @@ def binary(operate: Operator, function: ufunc, reflected: bool = False, general:
 
 
 def _is_one_product(a: Any, b: Any) -> bool:
-    """BLAS serves vectors and matrices of any size; only a large stack can be done better."""
-    return bool(settings.large) and (max(a.ndim, b.ndim) <= 2 or max(a.size, b.size) < settings.large // 2)
+    """BLAS serves vectors of any size; only a large stack, or a large matrix times another, can be done better."""
+    largest = max(a.size, b.size)
+    if max(a.ndim, b.ndim) > 2:
+        return largest < settings.large // 2
+    return largest < settings.large * THIN_REACH if a.ndim == b.ndim == 2 else bool(settings.large)
 
 
 def _with_anything(operate: Operator, general: Operator, pair: tuple[Any, Any], other: Any) -> Any:

@@ -87,7 +87,25 @@ class ufunc(metaclass=_UfuncType):
                 return own(value) if type(value) is Host else value
             if self._step is not None and _are_ours(args):
                 return self._step(*args)
+        elif len(args) + len(kwargs) == self.nin + 1 and self._flat is not None and not open_recordings:
+            out = kwargs.get("out") if kwargs else args[-1]
+            if type(out) is ndarray and len(kwargs) < 2 and self._into(args[: self.nin], out):
+                return out
         return self._general(args, kwargs)
+
+    def _into(self, operands: tuple[Any, ...], out: ndarray) -> bool:
+        """Write the result into `out` if there is a short way to, and say whether there was."""
+        if (raw := flat.small_operands((*operands, out))) is not None:
+            owner = tape.owner_of(out)
+            if owner._entry is not None or (owner._storage is not None and owner._storage.readers):
+                return False
+            self._numpy(*raw)
+            return True
+        value = self._step.planned(operands, hold=True) if self._step is not None and _are_ours(operands) else None
+        if value is None or (value.dtype, value.shape) != (out.dtype, out.shape):
+            return False
+        assign(out, value, [value])
+        return True
 
     def _general(self, args: Sequence[Any], kwargs: dict[str, Any], dying: Sequence[Any] = ()) -> Any:
         """`dying` are operands that nothing else holds."""

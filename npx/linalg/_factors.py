@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy
-from numpy.linalg import LinAlgError
+from numpy.linalg import LinAlgError, _umath_linalg
 from numpy.linalg._linalg import QRResult
 
 from npx import np
@@ -36,8 +36,18 @@ def _pull_cholesky(g: Any, out: Any, upper: bool) -> Any:
     return onto_triangle(substituted(above, adjoint(one_side), lower=False), not upper)
 
 
+def _by_columns(a: numpy.ndarray, upper: bool) -> numpy.ndarray:
+    """LAPACK works in column order. Given the transposes, NumPy need not turn a large matrix round twice."""
+    factor, out = _umath_linalg.cholesky_lo if upper else _umath_linalg.cholesky_up, numpy.empty_like(a)
+    with numpy.errstate(all="ignore"):
+        factor(a.T, out=out.T)
+    return out if numpy.isfinite(out.diagonal()).all() else numpy.linalg.cholesky(a, upper=upper)
+
+
 @rule(_pull_cholesky)
 def _cholesky(xp: Any, a: Any, *, upper: bool) -> Any:
+    if xp is numpy and a.ndim == 2 and a.flags.c_contiguous and a.dtype.char in "dD":
+        return _by_columns(a, upper)
     if xp is numpy or not upper:
         return lapack(xp, "cholesky", a, **({"upper": True} if upper else {}))
     return xp.ascontiguousarray(lapack(xp, "cholesky", a.swapaxes(-1, -2)).swapaxes(-1, -2))

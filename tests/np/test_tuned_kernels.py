@@ -173,3 +173,43 @@ def test_transposed_operands(dtype, compiled):
 @pytest.mark.parametrize("dtype", [None, "f", int])
 def test_ranges(dtype, compiled):
     like_numpy(lambda np: (np.linspace(-1.1, 7e3, N, dtype=dtype), np.arange(0.3, 9e3, 1.7, dtype=dtype), np.arange(N)))
+
+
+@pytest.mark.parametrize(("dtype", "rtol"), [("d", 1e-13), ("f", 1e-4)])
+@pytest.mark.parametrize("shape", [(2, 128, 256), (5, 391, 4099), (12, 256, 300)])
+def test_a_few_rows_times_a_large_matrix(shape, dtype, rtol):
+    rows, depth, columns = shape
+    a, b = real(depth, rows, dtype=dtype).T, real(depth, columns, dtype=dtype, seed=1)
+    results = []
+    for threads in (1, 3):
+        with tuned(large=64, threads=threads):
+            assert like_numpy(lambda np, a, b: (a @ b, np.dot(b.T, a.T)), a, b, rtol=rtol)["kernel"] == 2
+            results.append(np.array(a) @ np.array(b))
+    assert_same(*results)
+    b[3, 3] = a[0, 3] = numpy.finfo(dtype).max
+    with tuned(large=64), numpy.errstate(all="ignore"):
+        assert numpy.isinf((np.array(a) @ np.array(b))[0, 3])
+
+
+@pytest.mark.parametrize("dtype", "dD")
+@pytest.mark.parametrize("upper", [False, True])
+def test_cholesky_reads_one_triangle(dtype, upper):
+    root = real(30, 30) + (1j * real(30, 30, seed=1) if dtype == "D" else 0)
+    a = root @ root.conj().T + numpy.eye(30)
+    a = numpy.triu(a) if upper else numpy.tril(a)
+    with tuned(large=64):
+        like_numpy(lambda np, a: np.linalg.cholesky(a, upper=upper), a, rtol=1e-12)
+        with pytest.raises(numpy.linalg.LinAlgError):
+            np.linalg.cholesky(np.array(-a), upper=upper)
+
+
+@pytest.mark.parametrize("large", [0, 64, 1000])
+def test_a_ufunc_writes_into_out(large):
+    def use(np, x, y):
+        for _ in range(3):
+            before = x * 2
+            assert np.multiply(x, y, x) is x and np.subtract(x[::-1], 1, out=y) is y
+        return x, y, before
+
+    with tuned(large=large):
+        like_numpy(use, real(100), real(100, seed=1))

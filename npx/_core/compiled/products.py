@@ -29,6 +29,7 @@ from npx._core.compiled.objects import (
     size_of,
 )
 from npx._core.compiled.spares import new_array, new_scalar, wrapped
+from npx._kernels.cpu.thin_products import THIN_REACH
 from npx._kernels.cpu.words import Word, invoke, shared, stack
 
 
@@ -88,7 +89,10 @@ def product(method: Word, left: Word, right: Word) -> Word:
     most = limit()
     if not (a and b and most) or holds_objects(a) or holds_objects(b):
         return by_twin(method, left, right)
-    if max(ndim_of(a), ndim_of(b)) > 2 and max(size_of(a), size_of(b)) >= most >> 1:
+    largest = max(size_of(a), size_of(b))
+    if max(ndim_of(a), ndim_of(b)) > 2 and largest >= most >> 1:
+        return by_twin(method, left, right)
+    if min(ndim_of(a), ndim_of(b)) == 2 and largest >= most * THIN_REACH:
         return by_twin(method, left, right)
     made = multiplied(method[UFUNC], a, b)
     return wrapped(call_on_two(method[OPERATE], a, b) if made == DECLINED else made, shared()[NONE])

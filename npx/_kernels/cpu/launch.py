@@ -116,14 +116,17 @@ def fold_job(program: Program, operands: Sequence[numpy.ndarray], shape: Shape, 
     return job_for(program, shape, order, (*[(x.shape, x.strides) for x in operands], scratch), False)
 
 
-def run(job: Job, operands: Sequence[numpy.ndarray]) -> Faults:
-    """Fill the outputs, which follow the inputs in `operands`. No output may partly overlap an input."""
+def run(job: Job, operands: Sequence[numpy.ndarray], together: int = 0) -> Faults:
+    """Fill the outputs, which follow the inputs in `operands`. No output may partly overlap an input.
+
+    With `together`, one thread walks each run of so many elements, in order.
+    """
     if not job.size:
         return []
     words = job.words([address(x) for x in operands])
     if settings.check_bounds:
         bounds.attach(words, operands)
-    _share(drivers.MAP, words, job.size, 1, job.granule)
+    _share(drivers.MAP, words, job.size, together or _each(job.size, 1, job.granule))
     return job.faults(words)
 
 
@@ -136,7 +139,7 @@ def reduce(
     partial = numpy.empty((before, -(-length // (block if after == 1 else _SPAN)), after), dtype)
     words = fold_words(job, operands, fold, length, after, partial)
     units = before * partial.shape[1] * -(-after // (block * 16 // dtype.itemsize))
-    _share(drivers.FOLD_ROWS if after == 1 else drivers.FOLD_COLUMNS, words, units, -(-job.size // units))
+    _share(drivers.FOLD_ROWS if after == 1 else drivers.FOLD_COLUMNS, words, units, _each(units, -(-job.size // units)))
     if partial.shape[1] == 1:
         return partial.reshape(before, after), job.faults(words)
     with numpy.errstate(all="ignore"):
@@ -166,10 +169,13 @@ def _fold_kernel(fold: Fold, innermost: bool) -> int:
     return native.function(render(fold, native.target()))
 
 
-def _share(task: int, words: array[int], units: int, elements_a_unit: int, granule: int = 1) -> None:
+def _each(units: int, elements_a_unit: int, granule: int = 1) -> int:
+    """The units in a task."""
     each = max(settings.chunk // elements_a_unit, -(-units // (settings.threads * _TASKS_A_THREAD)))
-    if each > 64:
-        each = -(-each // granule) * granule
+    return -(-each // granule) * granule if each > 64 else each
+
+
+def _share(task: int, words: array[int], units: int, each: int) -> None:
     words[drivers.UNITS], words[drivers.UNITS_A_TASK] = units, each
     threads = pool()
     threads.run(threads.functions[task], words.buffer_info()[0], -(-units // each))

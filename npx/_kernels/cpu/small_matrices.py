@@ -10,7 +10,7 @@ from typing import Any
 import numpy
 
 from npx._kernels import settings
-from npx._kernels.cpu import launch
+from npx._kernels.cpu import launch, thin_products
 from npx._kernels.formula import Value, select
 from npx._kernels.program import Operation, Program
 
@@ -120,7 +120,9 @@ def det(a: numpy.ndarray) -> numpy.ndarray:
 def matmul(a: numpy.ndarray, b: numpy.ndarray) -> numpy.ndarray:
     """`a @ b` for any two arrays. A stack times one matrix is a single product for BLAS."""
     if a.ndim > 2 and b.ndim <= 2 and a.size and a.flags.c_contiguous and a.size >= settings.large:
-        return numpy.matmul(a.reshape(-1, a.shape[-1]), b).reshape(a.shape[:-1] + b.shape[1:])
+        return matmul(a.reshape(-1, a.shape[-1]), b).reshape(a.shape[:-1] + b.shape[1:])
+    if a.ndim == b.ndim == 2:
+        return thin_products.matmul(a, b)
     if suits(a, b) and a.shape[-1] == b.shape[-2] and a.flags.c_contiguous:
         return _run(_multiplied, numpy.matmul, (a.shape[-2], b.shape[-1]), a, b)
     return numpy.matmul(a, b)
