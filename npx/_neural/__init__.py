@@ -7,9 +7,10 @@ from npx._neural._channel_norms import batch_norm, group_norm, instance_norm, sy
 from npx._neural._control_flow import cond, foreach, while_loop
 from npx._neural._convolution import convolution, deconvolution
 from npx._neural._correlation import correlation
+from npx._neural._cross_entropy import cross_entropy
+from npx._neural._ctc import ctc_loss
 from npx._neural._dense import batch_dot, embedding, fully_connected
 from npx._neural._densities import (
-    hawkesll,
     random_pdf_dirichlet,
     random_pdf_exponential,
     random_pdf_gamma,
@@ -46,6 +47,7 @@ from npx._neural._formulas import (
     softmax_cross_entropy,
     softmin,
 )
+from npx._neural._hawkes import hawkesll
 from npx._neural._indexing import (
     count_sketch,
     gather_nd,
@@ -57,7 +59,6 @@ from npx._neural._indexing import (
     one_hot,
     pick,
     scatter_nd,
-    topk,
 )
 from npx._neural._interleaved_attention import (
     interleaved_matmul_encdec_qk,
@@ -65,10 +66,10 @@ from npx._neural._interleaved_attention import (
     interleaved_matmul_selfatt_qk,
     interleaved_matmul_selfatt_valatt,
 )
-from npx._neural._losses import cross_entropy, ctc_loss
 from npx._neural._multibox import multibox_detection, multibox_prior, multibox_target
 from npx._neural._pooling import adaptive_avg_pooling2d, pooling
 from npx._neural._proposals import multi_proposal, proposal
+from npx._neural._ranking import topk
 from npx._neural._recurrent import rnn
 from npx._neural._regions import deformable_psroi_pooling, psroi_pooling, roi_align, roi_pooling
 from npx._neural._reshaping import (

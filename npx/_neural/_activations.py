@@ -12,8 +12,9 @@ from npx import np
 from npx._core.elementwise import Partial, Step
 from npx._kernels.cpu import vector_math
 from npx._kernels.formula import Formula, libm, select
+from npx._neural._checks import Checks
 from npx._neural._dropout import fresh_seed, uniform
-from npx._neural.checks import Checks, narrowed, widened
+from npx._neural._precision import narrowed, widened
 from npx.autograd import is_training
 
 _ROOT_HALF, _DENSITY_AT_0 = math.sqrt(0.5), 1 / math.sqrt(2 * math.pi)

@@ -16,9 +16,10 @@ import numpy
 from npx import np
 from npx._core.device import CPU
 from npx._core.rules import rule
+from npx._neural._checks import Checks
 from npx._neural._dropout import fresh_seed, thinned, uniform
+from npx._neural._precision import narrowed, widened
 from npx._neural._softmax import peak_of
-from npx._neural.checks import Checks, narrowed, widened
 from npx.autograd import is_training
 from npx.autograd._shadows import fitted
 

@@ -8,7 +8,7 @@ import numpy
 
 from npx import np
 from npx._core.array import ndarray
-from npx._neural.checks import Checks
+from npx._neural._checks import Checks
 
 FORMATS = ("corner", "center")
 _BLOCK = 256

@@ -10,8 +10,9 @@ from typing import Any
 
 from npx import np
 from npx._neural._box_geometry import FORMATS, box_array, converted, displaced, encoded, matched, overlap, survivors
-from npx._neural._indexing import ranking
-from npx._neural.checks import Checks, accumulator, narrowed, widened
+from npx._neural._checks import Checks
+from npx._neural._precision import accumulator, narrowed, widened
+from npx._neural._ranking import ranking
 
 
 def box_iou(lhs: Any, rhs: Any, format: str = "corner") -> Any:

@@ -14,8 +14,9 @@ from npx import np
 from npx._core import faults
 from npx._core.elementwise import chain
 from npx._core.rules import rule
+from npx._neural._checks import Checks
+from npx._neural._precision import accumulator, narrowed, widened
 from npx._neural._row_norms import Axes, row_size
-from npx._neural.checks import Checks, accumulator, narrowed, widened
 from npx.autograd import is_training, pause
 from npx.np._axes import along
 

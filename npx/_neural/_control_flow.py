@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from npx import np
-from npx._neural.checks import Checks
+from npx._neural._checks import Checks
 
 Callback = Callable[..., Any]
 

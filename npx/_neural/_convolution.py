@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from npx._kernels.space import Shape
+from npx._neural._checks import Checks
 from npx._neural._patch_products import convolve, convolve_transposed, with_bias
+from npx._neural._precision import widened
 from npx._neural._windows import Window, channels_first, is_channels_last, is_unset, laid_out, per_axis, sliding
-from npx._neural.checks import Checks, widened
 
 
 def operands(

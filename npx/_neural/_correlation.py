@@ -6,9 +6,10 @@ import itertools
 from typing import Any
 
 from npx import np
+from npx._neural._checks import Checks
 from npx._neural._pooling import window_sums
+from npx._neural._precision import narrowed, widened
 from npx._neural._windows import images, sliding
-from npx._neural.checks import Checks, narrowed, widened
 
 
 def correlation(

@@ -10,7 +10,8 @@ from npx._core import tape
 from npx._core.device import CPU
 from npx._core.indexing import add_at
 from npx._core.rules import rule
-from npx._neural.checks import Checks, accumulator, narrowed, widened
+from npx._neural._checks import Checks
+from npx._neural._precision import accumulator, narrowed, widened
 
 
 def _as_matrix(x: Any, kept: int) -> Any:

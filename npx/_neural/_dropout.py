@@ -9,7 +9,8 @@ import numpy
 
 from npx import np
 from npx._core.device import CPU, Device
-from npx._neural.checks import Checks, narrowed, widened
+from npx._neural._checks import Checks
+from npx._neural._precision import narrowed, widened
 from npx.autograd import is_training
 
 

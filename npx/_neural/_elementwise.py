@@ -10,7 +10,8 @@ import numpy
 
 from npx import np
 from npx._core.rules import rule
-from npx._neural.checks import Checks, narrowed, widened
+from npx._neural._checks import Checks
+from npx._neural._precision import narrowed, widened
 
 
 def _special(name: str, data: Any) -> Any:
@@ -56,12 +57,16 @@ def smooth_l1(data: Any, scalar: float) -> Any:
     return narrowed(np.where(near, s / 2 * np.square(np.where(near, x, 0)), abs(x) - 0.5 / s), given.dtype)
 
 
-@rule(lambda g: g)
-def _round_ste(x: Any) -> Any:
-    # floor(abs(x) + 0.5) would round the float just below a half up.
+def rounded_away(x: Any) -> Any:
+    """Halves go away from zero. `floor(abs(x) + 0.5)` would round the float just below a half up."""
     whole = np.trunc(x)
     with numpy.errstate(invalid="ignore"):
         return np.where(abs(x - whole) >= 0.5, whole + np.sign(x), whole)[()]
+
+
+@rule(lambda g: g)
+def _round_ste(x: Any) -> Any:
+    return rounded_away(x)
 
 
 def round_ste(data: Any) -> Any:

@@ -7,9 +7,10 @@ from typing import Any
 
 from npx import np
 from npx._core.rules import rule
-from npx._neural._losses import cross_entropy
+from npx._neural._checks import Checks
+from npx._neural._cross_entropy import cross_entropy
+from npx._neural._precision import narrowed, widened
 from npx._neural._softmax import softmax
-from npx._neural.checks import Checks, narrowed, widened
 
 
 def hard_sigmoid(data: Any, alpha: float = 0.2, beta: float = 0.5) -> Any:

@@ -9,8 +9,9 @@ import numpy
 
 from npx import np
 from npx._core.array import ndarray
+from npx._neural._checks import Checks
 from npx._neural._images import images, in_floats, restored, uniform
-from npx._neural.checks import Checks, narrowed, widened
+from npx._neural._precision import narrowed, widened
 
 _LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601
 # The principal components of ImageNet's RGB values, one a column, and their standard deviations on a scale of 255.

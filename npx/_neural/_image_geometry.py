@@ -9,8 +9,8 @@ import numpy
 
 from npx import np
 from npx._core.array import ndarray
+from npx._neural._checks import Checks
 from npx._neural._images import images, in_floats, restored, uniform
-from npx._neural.checks import Checks
 from npx.np._axes import along
 
 _NEAREST, _BILINEAR = 0, 1

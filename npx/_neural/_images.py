@@ -9,7 +9,8 @@ import numpy
 
 from npx import np
 from npx._core.array import ndarray
-from npx._neural.checks import Checks, accumulator, narrowed
+from npx._neural._checks import Checks
+from npx._neural._precision import accumulator, narrowed
 
 
 def images(name: str, data: Any) -> tuple[Checks, ndarray]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from npx._neural.checks import Checks, accumulator, narrowed, widened
+from npx._neural._checks import Checks
+from npx._neural._precision import accumulator, narrowed, widened
 
 
 def _unpacked(check: Checks, x: Any, argument: str, heads: int, parts: int) -> Any:

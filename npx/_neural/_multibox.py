@@ -9,9 +9,10 @@ import numpy
 
 from npx import np
 from npx._neural._box_geometry import converted, displaced, encoded, joined, matched, numbers, overlap, survivors
-from npx._neural._indexing import ranking
+from npx._neural._checks import Checks
+from npx._neural._precision import accumulator, narrowed, widened
+from npx._neural._ranking import ranking
 from npx._neural._softmax import softmax
-from npx._neural.checks import Checks, accumulator, narrowed, widened
 
 _LEAST_OVERLAP = 1e-6
 

@@ -10,8 +10,9 @@ import numpy
 
 from npx import np
 from npx._core.rules import kernel, rule
+from npx._neural._checks import Checks
+from npx._neural._precision import narrowed, widened
 from npx._neural._windows import Window, channels_first, images, is_channels_last, laid_out, per_axis, sliding
-from npx._neural.checks import Checks, narrowed, widened
 
 _MOST_FUSED_TAPS = 32
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from npx import np
 from npx._neural._box_geometry import converted, displaced, joined, numbers, survivors
-from npx._neural._indexing import ranking
-from npx._neural.checks import Checks, accumulator, narrowed
+from npx._neural._checks import Checks
+from npx._neural._precision import accumulator, narrowed
+from npx._neural._ranking import ranking
 
 
 def _cell_anchors(stride: int, scales: list[float], ratios: list[float]) -> list[list[float]]:

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from npx import np
 from npx._kernels.space import Shape
 from npx._neural import _cells
+from npx._neural._checks import Checks
 from npx._neural._dropout import dropout
+from npx._neural._precision import narrowed, widened
 from npx._neural._sequences import at_steps, checked_lengths, reversed_steps, running
-from npx._neural.checks import Checks, narrowed, widened
 
 _GATES = {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}
 

@@ -11,7 +11,9 @@ from typing import Any
 import numpy
 
 from npx import np
-from npx._neural.checks import Checks, accumulator, narrowed, widened
+from npx._neural._checks import Checks
+from npx._neural._elementwise import rounded_away
+from npx._neural._precision import accumulator, narrowed, widened
 
 
 class _Regions:
@@ -76,11 +78,6 @@ def _support(weights: Any) -> tuple[Any, Any]:
     return np.argmax(used, axis=1), np.where(np.any(used, axis=1), used.shape[1] - np.argmax(used[:, ::-1], axis=1), 0)
 
 
-def _rounded(x: Any) -> Any:
-    """Halves go away from zero."""
-    return np.trunc(x + np.copysign(0.5, x))
-
-
 def roi_pooling(data: Any, rois: Any, pooled_size: Any, spatial_scale: float) -> Any:
     """The maximum over each bin of each region: `(N, C, H, W)` to `(R, C, *pooled_size)`.
 
@@ -92,8 +89,8 @@ def roi_pooling(data: Any, rois: Any, pooled_size: Any, spatial_scale: float) ->
     regions, bins = _Regions(check, data, rois, spatial_scale), check.integers(pooled_size, "pooled_size", 2, 1)
     x = regions.data
     _, channels, h, w = x.shape
-    near = _rounded(regions.near * regions.scale)
-    size = np.maximum(_rounded(regions.far * regions.scale) - near + 1, 1)
+    near = rounded_away(regions.near * regions.scale)
+    size = np.maximum(rounded_away(regions.far * regions.scale) - near + 1, 1)
     (top, bottom), (left, right) = (
         [edge.astype(numpy.int64) for edge in regions.covered(0, size, bins[axis], axis, near[:, axis, None])]
         for axis in (0, 1)
@@ -158,8 +155,8 @@ def roi_align(
 
 def _whole_pixels(regions: _Regions) -> tuple[Any, Any]:
     """R-FCN's near corners and sizes: it rounds before it scales."""
-    near = _rounded(regions.near) * regions.scale
-    return near, np.maximum((_rounded(regions.far) + 1) * regions.scale - near, 0.1)
+    near = rounded_away(regions.near) * regions.scale
+    return near, np.maximum((rounded_away(regions.far) + 1) * regions.scale - near, 0.1)
 
 
 def psroi_pooling(

@@ -10,7 +10,7 @@ import numpy
 
 from npx import np
 from npx._core.device import Device
-from npx._neural.checks import Checks
+from npx._neural._checks import Checks
 
 _INFER, _COPY, _DROP, _COPY_REST, _MERGE, _SPLIT = -1, -2, -3, -4, -5, -6
 

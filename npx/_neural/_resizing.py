@@ -8,9 +8,10 @@ from typing import Any
 import numpy
 
 from npx import np
+from npx._neural._checks import Checks
 from npx._neural._patch_products import convolve_transposed
+from npx._neural._precision import narrowed, widened
 from npx._neural._windows import Window, images
-from npx._neural.checks import Checks, narrowed, widened
 from npx.np._axes import along
 
 _PARITIES = {"to_even_down": (0, -1), "to_even_up": (0, 1), "to_odd_down": (1, -1), "to_odd_up": (1, 1)}

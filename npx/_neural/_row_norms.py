@@ -12,8 +12,9 @@ from npx._core import tape
 from npx._core.elementwise import chain
 from npx._core.rules import kernel, rule
 from npx._kernels.cpu import rows
+from npx._neural._checks import Checks
 from npx._neural._in_cache import by_rows
-from npx._neural.checks import Checks, accumulator, narrowed, widened
+from npx._neural._precision import accumulator, narrowed, widened
 
 Axes = tuple[int, ...]
 

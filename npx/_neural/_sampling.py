@@ -8,10 +8,11 @@ from typing import Any
 import numpy
 
 from npx import np
+from npx._neural._checks import Checks
 from npx._neural._convolution import check_filters, operands
 from npx._neural._patch_products import with_bias
+from npx._neural._precision import accumulator, narrowed, widened
 from npx._neural._windows import Window, images, sliding
-from npx._neural.checks import Checks, accumulator, narrowed, widened
 
 
 def _neighbours(coordinate: Any, size: int) -> list[tuple[Any, Any]]:

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 from npx import np
-from npx._neural.checks import Checks
+from npx._neural._checks import Checks
 
 
 def checked_lengths(check: Checks, lengths: Any, used: bool, steps: int, batch: int, least: int = 0) -> Any:

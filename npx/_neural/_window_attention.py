@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from npx import np
 from npx._core.rules import rule
-from npx._neural.checks import Checks, narrowed, widened
+from npx._neural._checks import Checks
+from npx._neural._precision import narrowed, widened
 
 Key = tuple[slice, ...]
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from npx import np
 from npx._kernels.space import Shape
-from npx._neural.checks import Checks
+from npx._neural._checks import Checks
 
 Key = tuple[Any, ...]
 

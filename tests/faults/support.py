@@ -16,6 +16,7 @@ import pytest
 
 import npx
 from npx import np
+from tests.support import assert_same as same
 
 N = 2_000_003  # large enough for threaded and fused kernels; splits unevenly
 INF, NAN = math.inf, math.nan
@@ -23,15 +24,6 @@ INF, NAN = math.inf, math.nan
 
 def noise(shape=N, dtype="float64", seed=1):
     return numpy.random.default_rng(seed).uniform(-1, 1, shape).astype(dtype)
-
-
-def same(got, want, rtol=0):
-    got, want = numpy.asarray(got), numpy.asarray(want)
-    assert (got.shape, got.dtype) == (want.shape, want.dtype)
-    if rtol:
-        numpy.testing.assert_allclose(got, want, rtol=rtol)
-    else:
-        numpy.testing.assert_array_equal(got, want)
 
 
 def like_numpy(f, *inputs, rtol=0):

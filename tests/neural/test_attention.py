@@ -6,7 +6,7 @@ import pytest
 import npx
 from npx import autograd, np
 from npx._neural import _attention
-from tests.neural.layers import F, assert_matches, assert_second_derivatives, normal, torch
+from tests.neural.pytorch_reference import F, assert_layer_matches, assert_second_derivatives, normal, torch
 from tests.support import assert_same
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -51,16 +51,16 @@ def case(name):
 
 @pytest.mark.parametrize("name", CASES)
 def test_against_pytorch(device, blocks, name):
-    assert_matches(*case(name))
+    assert_layer_matches(*case(name))
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
 def test_narrow_types(device, dtype):
-    assert_matches(*case("causal"), dtype)
+    assert_layer_matches(*case("causal"), dtype)
 
 
 def test_in_kernels(kernels):
-    assert_matches(*case("causal"), "float32")
+    assert_layer_matches(*case("causal"), "float32")
 
 
 @pytest.mark.parametrize("name", ["causal", "boolean mask", "grouped"])

@@ -9,7 +9,7 @@ import npx
 from npx import autograd, np
 from npx._neural import _patch_products
 from npx.testing import check_grad
-from tests.neural.pytorch_reference import assert_matches, normal, torch
+from tests.neural.pytorch_reference import assert_matches, normals, torch
 from tests.support import assert_same
 
 F = torch.nn.functional
@@ -36,7 +36,7 @@ def pair(stride, dilate, pad, groups):
 
 
 def compare(data, weight, *options, dtype="float64"):
-    assert_matches(*pair(*options), normal(data, weight, weight[:1]), dtype)
+    assert_matches(*pair(*options), normals(data, weight, weight[:1]), dtype)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -81,13 +81,13 @@ def test_deconvolution(device, data, weight, stride, dilate, pad, adj, groups):
     assert_matches(
         lambda x, w, b: npx.deconvolution(x, w, b, None, stride, dilate, pad, adj, num_group=groups),
         lambda x, w, b: getattr(F, f"conv_transpose{x.ndim - 2}d")(x, w, b, stride, pad, adj, groups, dilate),
-        normal(data, weight, weight[1] * groups),
+        normals(data, weight, weight[1] * groups),
         "float32",
     )
 
 
 def test_target_shape_cuts_the_odd_element_from_the_front():
-    x, w = normal((1, 2, 4), (2, 1, 3))
+    x, w = normals((1, 2, 4), (2, 1, 3))
     assert_same(npx.deconvolution(x, w, pad=2, target_shape=3), npx.deconvolution(x, w).asnumpy()[..., 2:5], 1e-14)
 
 
@@ -99,7 +99,7 @@ def test_channels_last(layout, ours, theirs):
     assert_matches(
         lambda x, w: getattr(npx, ours)(x, w, stride=2, num_group=2, layout=layout),
         lambda x, w: theirs(x.movedim(-1, 1), w.movedim(-1, 1), stride=2, groups=2).movedim(1, -1),
-        normal((2, *(5, 4, 3)[:rank], 4), (4, *(3, 2, 1)[:rank], 2)),
+        normals((2, *(5, 4, 3)[:rank], 4), (4, *(3, 2, 1)[:rank], 2)),
     )
 
 
@@ -112,12 +112,12 @@ def test_half_precision_accumulates_in_single(device):
 @pytest.mark.parametrize("name", ["plain", "strided", "strided depthwise", "pointwise"])
 def test_higher_derivatives(name):
     data, weight, *options = CASES[name]
-    check_grad(lambda *args: np.sin(pair(*options)[0](*args) / 4), *normal(data, weight, weight[:1]), order=3)
+    check_grad(lambda *args: np.sin(pair(*options)[0](*args) / 4), *normals(data, weight, weight[:1]), order=3)
 
 
 @pytest.mark.parametrize(("data", "weight"), [((0, 2, 4), (3, 2, 2)), ((2, 0, 4), (3, 0, 2)), ((2, 2, 4), (0, 2, 2))])
 def test_empty(device, data, weight):
-    x, w, b = normal(data, weight, weight[:1])
+    x, w, b = normals(data, weight, weight[:1])
     y, pullback = npx.vjp(npx.convolution, *map(np.array, (x, w, b)))
     assert_same(y, numpy.zeros((len(x), len(w), 3)) + b[:, None])
     for got, want in zip(pullback(np.ones_like(y)), [0 * x, 0 * w, 0 * b + 3 * len(x)]):

@@ -191,6 +191,11 @@ def check_pooling(operator, want, *others):
     assert_differentiable(lambda x, *rest: operator(x, ROIS, *rest), IMAGES, *others)
 
 
+def test_a_corner_just_below_a_half_rounds_down(device):
+    rois = numpy.array([[0, 0, 0, numpy.nextafter(0.5, 0), 0]])
+    assert operators.roi_pooling(numpy.array([[[[1.0, 2.0]]]]), rois, 1, 1.0).item() == 1
+
+
 def test_roi_pooling(device):
     def value(r, image, corners, c, at):
         near, far = rounded(corners / 2)

@@ -9,7 +9,7 @@ import pytest
 import npx
 from npx import autograd, np
 from npx._neural import _channel_norms
-from tests.neural.layers import normal
+from tests.neural.pytorch_reference import normal
 from tests.support import assert_same, tuned
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

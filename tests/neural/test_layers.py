@@ -6,7 +6,7 @@ from scipy import special
 
 import npx
 from npx import autograd, np
-from tests.neural.layers import F, assert_matches, assert_second_derivatives, normal, torch
+from tests.neural.pytorch_reference import F, assert_layer_matches, assert_second_derivatives, normal, torch
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -202,16 +202,16 @@ HOT = ["gelu", "gelu_tanh", "silu", "softrelu", "cross_entropy", "embedding", "l
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 @pytest.mark.parametrize("name", CASES)
 def test_values_and_gradients(device, name, dtype):
-    assert_matches(*CASES[name], dtype)
+    assert_layer_matches(*CASES[name], dtype)
 
 
 @pytest.mark.parametrize("name", HOT)
 def test_in_kernels(kernels, name):
-    assert_matches(*CASES[name], "float32")
+    assert_layer_matches(*CASES[name], "float32")
 
 
 def test_half_precision_in_kernels(kernels):
-    assert_matches(*CASES["gelu"], "float16")
+    assert_layer_matches(*CASES["gelu"], "float16")
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -4,7 +4,7 @@ import pytest
 import npx
 from npx import np
 from npx.testing import check_grad
-from tests.neural.pytorch_reference import assert_matches, normal, torch
+from tests.neural.pytorch_reference import assert_matches, normals, torch
 from tests.support import assert_same
 
 F = torch.nn.functional
@@ -27,7 +27,7 @@ def compare(name, kind, dtype="float32"):
     assert_matches(
         lambda x: npx.pooling(x, kernel, stride, pad, pool_type, "full" if ceil else "valid", **options),
         lambda x: getattr(F, f"{pool_type}_pool{x.ndim - 2}d")(x, kernel, stride, pad, ceil_mode=ceil, **options),
-        [numpy.round(normal(data)[0]) - 1],  # with ties, and maxima below 0
+        [numpy.round(normals(data)[0]) - 1],  # with ties, and maxima below 0
         dtype,
     )
 
@@ -55,7 +55,7 @@ def test_norms_with_channels_last(power):
     assert_matches(
         lambda x: npx.pooling(x, 2, pool_type="lp", p_value=power, layout="NHWC"),
         lambda x: F.lp_pool2d(x.movedim(-1, 1), power, 2, 1).movedim(1, -1),
-        [abs(normal((2, 4, 3, 2))[0])],
+        [abs(normals((2, 4, 3, 2))[0])],
     )
     gradient = npx.grad(lambda x: npx.pooling(x, 2, pool_type="lp", p_value=power).sum())(np.zeros((1, 1, 2)))
     assert_same(gradient, numpy.full((1, 1, 2), float(power == 1)))
@@ -85,12 +85,12 @@ def test_no_images(pool_type, options):
 
 @pytest.mark.parametrize("pool_type", ["max", "avg", "lp"])
 def test_higher_derivatives(pool_type):
-    check_grad(lambda x: np.sin(npx.pooling(x, 3, 2, 1, pool_type, p_value=2)), *normal((1, 2, 5, 4)), order=3)
+    check_grad(lambda x: np.sin(npx.pooling(x, 3, 2, 1, pool_type, p_value=2)), *normals((1, 2, 5, 4)), order=3)
 
 
 @pytest.mark.parametrize("size", [1, (2, 3), (4, 5), (9, 1)])
 def test_adaptive_pooling(device, size):
-    arrays = normal((2, 2, 6, 9))
+    arrays = normals((2, 2, 6, 9))
     assert_matches(lambda x: npx.adaptive_avg_pooling2d(x, size), lambda x: F.adaptive_avg_pool2d(x, size), arrays)
 
 

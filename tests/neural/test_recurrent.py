@@ -4,7 +4,7 @@ import pytest
 import npx
 from npx import autograd, np
 from npx.testing import check_grad
-from tests.neural.pytorch_reference import assert_matches, normal, torch
+from tests.neural.pytorch_reference import assert_matches, normals, torch
 from tests.support import assert_same
 
 KINDS = {
@@ -49,7 +49,7 @@ def layers(kind, lengths=None, count=2, bidirectional=True, **options):
         )
 
     states = [(rows, BATCH, extra.get("proj_size", SIZE))] + [(rows, BATCH, SIZE)] * is_lstm
-    return ours, theirs, [x / 2 for x in normal((STEPS, BATCH, FEATURES), sum(sizes), *states)]
+    return ours, theirs, [x / 2 for x in normals((STEPS, BATCH, FEATURES), sum(sizes), *states)]
 
 
 @pytest.mark.parametrize("lengths", [None, [2, 4, 1]])
@@ -156,7 +156,7 @@ def test_sequence_operators(device):
 
 @pytest.mark.parametrize("name", ["sequence_mask", "sequence_last", "sequence_reverse"])
 def test_sequence_gradients_and_errors(name):
-    operator, x = getattr(npx, name), np.array(normal((4, 2, 3))[0])
+    operator, x = getattr(npx, name), np.array(normals((4, 2, 3))[0])
     check_grad(lambda x: np.sin(operator(x, [3, 1], True)), x, order=2)
     assert not np.shares_memory(operator(x), x)
     for lengths in ([5, 1], [-1, 1], [1, 1, 1]):

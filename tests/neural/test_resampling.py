@@ -7,7 +7,7 @@ import pytest
 import npx
 from npx import np
 from npx.testing import check_grad
-from tests.neural.pytorch_reference import assert_matches, normal, torch
+from tests.neural.pytorch_reference import assert_matches, normals, torch
 from tests.support import assert_same
 
 F = torch.nn.functional
@@ -19,7 +19,7 @@ def test_bilinear_resize(device, size, corners):
     assert_matches(
         lambda x: npx.bilinear_resize2d(x, None, *size, align_corners=corners),
         lambda x: F.interpolate(x, size, mode="bilinear", align_corners=corners),
-        normal((2, 2, 4, 5)),
+        normals((2, 2, 4, 5)),
         "float32",
     )
 
@@ -40,7 +40,7 @@ def test_resize_modes(options, size):
     assert_matches(
         lambda x: npx.bilinear_resize2d(x, **options),
         lambda x: F.interpolate(x, size, mode="bilinear", align_corners=True),
-        normal((1, 2, 4, 5)),
+        normals((1, 2, 4, 5)),
     )
 
 
@@ -49,7 +49,7 @@ def test_nearest_up_sampling(device, mode, join):
     assert_matches(
         lambda *data: npx.up_sampling(*data, scale=2, sample_type="nearest", multi_input_mode=mode),
         lambda *data: join([F.interpolate(x, (6, 12)) for x in data]),
-        normal((2, 2, 3, 6), (2, 2, 2, 4)),
+        normals((2, 2, 3, 6), (2, 2, 2, 4)),
         "float16",
     )
 
@@ -59,7 +59,7 @@ def test_bilinear_up_sampling(scale, taps):
     assert_matches(
         lambda x, w: npx.up_sampling(x, w, scale=scale, sample_type="bilinear", num_filter=2),
         lambda x, w: F.conv_transpose2d(x, w, stride=scale, padding=1, groups=2),
-        normal((1, 2, 3, 4), (2, 1, taps, taps)),
+        normals((1, 2, 3, 4), (2, 1, taps, taps)),
     )
 
 
@@ -67,7 +67,7 @@ def compare_samplers(dtype):
     assert_matches(
         npx.bilinear_sampler,
         lambda x, grid: F.grid_sample(x, grid.movedim(1, -1), align_corners=True),
-        normal((2, 3, 4, 5), (2, 2, 6, 7)),
+        normals((2, 3, 4, 5), (2, 2, 6, 7)),
         dtype,
     )
 
@@ -91,11 +91,11 @@ def test_spatial_transformer(device):
     def theirs(x, loc):
         return F.grid_sample(x, F.affine_grid(loc.reshape(2, 2, 3), (2, 3, 3, 6), True), align_corners=True)
 
-    assert_matches(lambda x, loc: npx.spatial_transformer(x, loc, (3, 6)), theirs, normal((2, 3, 4, 5), (2, 6)))
+    assert_matches(lambda x, loc: npx.spatial_transformer(x, loc, (3, 6)), theirs, normals((2, 3, 4, 5), (2, 6)))
 
 
 def test_a_flow_is_in_pixels_with_x_first(device):
-    (x,), flow = normal((1, 2, 4, 5)), numpy.zeros((1, 2, 4, 5))
+    (x,), flow = normals((1, 2, 4, 5)), numpy.zeros((1, 2, 4, 5))
     flow[:, 0], flow[:, 1] = 2, 1
     want = numpy.pad(x[..., 1:, 2:], [(0, 0), (0, 0), (0, 1), (0, 2)])
     assert_same(npx.bilinear_sampler(np.array(x), npx.grid_generator(np.array(flow), "warp")), want, atol=1e-14)
@@ -135,7 +135,7 @@ def deformed(x, offset, w, b, mask=None):
 
 @pytest.mark.parametrize(("count", "dtype"), [(4, "float32"), (5, "float32"), (5, "float16")])
 def test_deformable_convolution(device, count, dtype):
-    assert_matches(deformed, deformed_by_loops, normal(*DEFORMED_SHAPES[:count]), dtype)
+    assert_matches(deformed, deformed_by_loops, normals(*DEFORMED_SHAPES[:count]), dtype)
 
 
 @pytest.mark.parametrize("multiply", [True, False])
@@ -149,7 +149,7 @@ def test_correlation(device, multiply):
                 out[:, k, i, j] = (p * q if multiply else abs(p - q)).mean((1, 2, 3))
         return out
 
-    arrays = normal((2, 2, 8, 9), (2, 2, 8, 9))
+    arrays = normals((2, 2, 8, 9), (2, 2, 8, 9))
     assert_matches(lambda a, b: npx.correlation(a, b, 3, 3, 2, 2, 2, multiply), by_loops, arrays)
 
 
@@ -162,7 +162,7 @@ def test_correlation(device, multiply):
     ],
 )
 def test_second_derivatives(function, shapes):
-    check_grad(function, *normal(*shapes), order=2)
+    check_grad(function, *normals(*shapes), order=2)
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ import numpy
 from npx import np
 from npx._core.arguments import Survey, as_array
 from npx._core.array import ndarray
+from npx._neural._precision import narrowed
 
 Rank = int | Collection[int] | None
 Pattern = Sequence[int | str | None] | None
@@ -29,21 +30,6 @@ Pattern = Sequence[int | str | None] | None
 TUNING = frozenset(
     {"workspace", "cudnn_tune", "cudnn_off", "im2col_step", "forward_stype", "min_calib_range", "max_calib_range"}
 )
-
-
-def accumulator(dtype: Any) -> numpy.dtype:
-    """The dtype in which to compute on `dtype`: a sum in half precision would overflow."""
-    return numpy.promote_types(dtype, numpy.float32)
-
-
-def widened(x: Any) -> Any:
-    """float16 as float32; any other array, or None, as it is."""
-    return x.astype(numpy.float32) if x is not None and x.dtype == numpy.float16 else x
-
-
-def narrowed(x: Any, dtype: Any) -> Any:
-    """A result in the dtype of the input."""
-    return x if x.dtype == dtype else x.astype(dtype)
 
 
 def _listed(options: Collection[Any]) -> str:
