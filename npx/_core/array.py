@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import repeat
 from math import prod
+from operator import getitem
 from types import GenericAlias, SimpleNamespace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -125,7 +127,7 @@ class ndarray(_State, metaclass=_ArrayType):
     def __iter__(self) -> Iterator[Any]:
         if not self._content.shape:
             raise TypeError("iteration over a 0-d array")
-        return map(self.__getitem__, range(len(self)))
+        return map(getitem, repeat(self), range(len(self)))
 
     # Values on the host
 

@@ -17,7 +17,7 @@ from npx._core.expression import Plan
 from npx._core.memory import CPU_DTYPES, Host
 from npx._core.rules import names_of
 from npx._core.saving import restore, save
-from npx._core.tape import Entry, Link, mode, open_recordings
+from npx._core.tape import Compact, Parent, link_of, mode, open_recordings
 from npx._kernels import settings
 from npx._kernels.arithmetic import chain_product
 from npx._kernels.cuda import runtime
@@ -83,6 +83,7 @@ class Step:
         self._saves = [
             None if p is None else tuple(k for k in needs if k != _G) for p, needs in zip(partials, self.needs)
         ]
+        self.passes_on = list(partials) == [1, 1]
         self._nothing_saved: tuple[Step, dict[int, Any]] = self, {}
         # Shared between entries, since every object that a long tape holds costs the garbage collector time.
         self._constant_saved = lru_cache(maxsize=64)(lambda k, constant: (self, {k: constant}))
@@ -119,19 +120,17 @@ class Step:
         recording = mode.get()
         if recording is False:
             return value
-        links: list[Link | None] = []
+        parents: list[Parent] = []
         wanted: tuple[int, ...] | None = None
         for x, needs in zip(operands, self._saves):
-            link = None
+            parent: Parent = None
             if needs is not None and (type(x) is scalar or type(x) is ndarray):
-                entry = x._entry
-                if x._base is not None or (entry is not None and entry.links is None):
-                    link = tape.link(x)
-                elif entry is not None:
-                    link = entry, None
-                if link is not None:
+                parent = entry = x._entry
+                if x._base is not None or (x._storage is not None and entry is not None and entry.links is None):
+                    parent = tape.link(x)
+                if parent is not None:
                     wanted = needs if wanted is None else wanted + needs
-            links.append(link)
+            parents.append(parent)
         if wanted is None:
             return value
         if type(value) is not ndarray and type(value) is not scalar:
@@ -149,9 +148,12 @@ class Step:
             for k in wanted:
                 if k not in kept:
                     x = value if k == _OUT else operands[k]
-                    kept[k] = x if type(x) is float else save(x, None if k == _OUT else links[k])
+                    kept[k] = x if type(x) is float else save(x, None if k == _OUT else link_of(parents[k]))
             saved = self, kept
-        value._entry = Pointwise(data, links, saved)
+        if len(parents) == 2:
+            value._entry = Pointwise(data, parents[0], parents[1], (), saved)
+        else:
+            value._entry = Pointwise(data, parents[0], parents[1] if parents[1:] else None, tuple(parents[2:]), saved)
         return value
 
     def _without_gradient(self, value: Any) -> Any:
@@ -252,11 +254,13 @@ def _admitted(buffers: list[Any]) -> bool:
     return all(x.dtype in CPU_DTYPES and (type(x) is not Host or x.flags.aligned) for x in buffers)
 
 
-class Pointwise(Entry):
+class Pointwise(Compact):
     __slots__ = ()
 
-    def pull(self, g: Any, links: Sequence[Link | None]) -> Sequence[Any]:
+    def pull(self, g: Any, links: Sequence[Parent]) -> Sequence[Any]:
         step, saved = self.saved
+        if step.passes_on:
+            return g, g
         values = {_G: g}
         dtype = self.dtype
         for k, value in saved.items():

@@ -27,7 +27,7 @@ from npx._core.device import CPU, Device, mixed
 from npx._core.forward import gave_an_npx_array
 from npx._core.memory import Host
 from npx._core.saving import restore, save
-from npx._core.tape import Entry, Link, Write, open_recordings
+from npx._core.tape import Compact, Entry, Link, Write, open_recordings
 from npx._core.temporaries import is_dying_operand, references
 from npx._core.views import viewed
 from npx._kernels import settings
@@ -61,7 +61,7 @@ def getitem(self: ndarray, key: Any) -> Any:
         if type(value) is not Host:
             if open_recordings and (link := tape.link(self)) is not None:
                 value = own(numpy.asarray(value), scalar)
-                value._entry = Element(value._content, (link,), key)
+                value._entry = Element(value._content, link[0] if link[1] is None else link, None, (), key)
             return value
         if not data.dtype.hasobject and type(self) is ndarray:
             x = new(ndarray)
@@ -222,7 +222,7 @@ def _cuda() -> Any:
     return indexing
 
 
-class Element(Entry):
+class Element(Compact):
     __slots__ = ()
 
     def pull(self, g: Any, links: Sequence[Link | None]) -> Sequence[Any]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy
 
@@ -62,6 +62,7 @@ class Window(NamedTuple):
 
 
 Link = tuple["Entry", Window | None]
+Parent: TypeAlias = "Entry | Link | None"
 
 
 class Entry:
@@ -88,6 +89,34 @@ class Entry:
 
     def free(self) -> None:
         self.links = self.saved = None
+
+
+class Compact(Entry):
+    """An entry of the kind that loops make by the thousand. Every object that a tape holds costs the garbage
+    collector time, so this keeps no sequence of links, and a *parent* entry stands for the link to all of it.
+    """
+
+    __slots__ = ("first", "more", "second")
+
+    def __init__(self, data: Any, first: Parent, second: Parent, more: tuple[Parent, ...], saved: Any) -> None:
+        self.shape, self.dtype = data.shape, data.dtype
+        self.first, self.second = first, second
+        self.more: tuple[Parent, ...] | None = more
+        """None once the entry is freed."""
+        self.saved = saved
+        self.order = next_order()
+        self.recording = mode.get() or open_recording_of(self.links)  # type: ignore[assignment, arg-type]
+
+    @property
+    def links(self) -> Sequence[Link | None] | None:  # type: ignore[override]
+        return None if self.more is None else list(map(link_of, (self.first, self.second, *self.more)))
+
+    def free(self) -> None:
+        self.first = self.second = self.more = self.saved = None
+
+
+def link_of(parent: Parent) -> Link | None:
+    return (parent, None) if isinstance(parent, Entry) else parent
 
 
 class Write(Entry):
@@ -201,7 +230,7 @@ def link(x: Any) -> Link | None:
     entry = (x if x._base is None else x._base)._entry
     if entry is None or not open_recordings or mode.get() is False:
         return None
-    return (entry, None) if x._base is None and entry.links is not None else history(x)
+    return (entry, None) if x._base is None and (x._storage is None or entry.links is not None) else history(x)
 
 
 def in_recording(links: Sequence[Link | None]) -> bool:

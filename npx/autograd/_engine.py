@@ -90,37 +90,43 @@ class Pass:
         """`_visit` for every entry, with the steps of loops over scalars and short arrays done in this one frame."""
         gradients, private, waiting, since, among = self.gradients, self.private, self.waiting, self.since, self.among
         wanted, current = frozenset(self.wanted or ()), default.get
+        entry: Any
+        parent: Any
         while waiting:
             entry = heappop(waiting)[1]
-            kind, links, g = type(entry), entry.links, gradients[entry]
-            quick = kind is Pointwise or kind is Element or (type(entry) is Write and entry.window is None)
-            quick = quick and current()[0] is CPU and entry not in wanted
-            if quick and links and (type(g) is _DOUBLE or (type(g) is ndarray and type(g._content) is Host)):
-                for link in links:
-                    if link is not None and (link[0].order < since or (among is not None and link[0] not in among)):
-                        quick = False
-            else:
-                quick = False
-            if not quick or links is None:
+            kind, g = type(entry), gradients[entry]
+            parents: Any = None
+            if type(g) is _DOUBLE or (type(g) is ndarray and type(g._content) is Host):
+                if kind is Pointwise or kind is Element:
+                    parents = (entry.first, entry.second) if entry.more == () else None
+                elif kind is Write and entry.window is None and entry.links and len(entry.links) == 1:
+                    link = entry.links[0]
+                    parents = (link[0],) if link is not None and link[1] is None else None
+            for parent in parents or ():
+                if parent is not None and (
+                    type(parent) is tuple or parent.order < since or (among is not None and parent not in among)
+                ):
+                    parents = None
+            if parents is None or entry in wanted or current()[0] is not CPU:
                 del g
                 self._visit(entry)
                 continue
             if kind is Write:
-                pulled = self._undo(entry, links)  # type: ignore[arg-type]
-            elif kind is Element and links[0][1] is None and links[0][0] in private:  # type: ignore[index]
-                gradients[links[0][0]][entry.saved] += g  # type: ignore[index]
+                pulled = self._undo(entry, entry.links)
+            elif kind is Element and parents[0] in private:
+                gradients[parents[0]][entry.saved] += g
                 pulled = ()
             else:
-                pulled = entry.pull(g, links)
+                pulled = entry.pull(g, parents)
             del gradients[entry]
             private.discard(entry)
-            for link, g in zip(links, pulled):
-                if link is None or g is None:
+            for parent, g in zip(parents, pulled):
+                if parent is None or g is None:
                     continue
-                parent, content = link[0], g._content if type(g) is ndarray else g
-                fits = (type(content) is _DOUBLE or type(content) is Host) and link[1] is None and parent not in private
+                content = g._content if type(g) is ndarray else g
+                fits = (type(content) is _DOUBLE or type(content) is Host) and parent not in private
                 if not (fits and content.dtype is parent.dtype and content.shape == parent.shape):
-                    self.add(link, g)
+                    self.add((parent, None), g)
                 elif parent in gradients:
                     gradients[parent] = gradients[parent] + g
                 else:
