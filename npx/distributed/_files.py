@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy
 
+from npx import np
 from npx.distributed._world import World
 from npx.np._files.atomic import replacing
 
@@ -43,5 +44,6 @@ def read(job: World, path: str | os.PathLike[str], missing_ok: bool) -> dict[str
     if not content.startswith(b"PK"):
         raise ValueError(f"KVStore.load: {os.fspath(path)!r} is not a file that KVStore.save wrote")
     mine = f"rank {job.rank} "
-    with numpy.load(io.BytesIO(content)) as file:
-        return {name.removeprefix(mine): file[name] for name in file if name.startswith(mine) or name[:5] != "rank "}
+    with np.load(io.BytesIO(content), device="cpu") as file:
+        wanted = [name for name in file if name.startswith(mine) or not name.startswith("rank ")]
+        return {name.removeprefix(mine): numpy.asarray(file[name]) for name in wanted}

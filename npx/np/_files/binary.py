@@ -13,7 +13,7 @@ from numpy.lib import npyio
 from npx._core.array import ndarray, on_host
 from npx._core.device import CPU, Device
 from npx._core.routine import by_hand
-from npx.np._files import npy
+from npx.np._files import archives, npy
 from npx.np._files.atomic import replacing, replacing_stream
 from npx.np._files.mapping import mapped
 from npx.np._files.placing import destination, incoming, outgoing
@@ -87,36 +87,19 @@ class NpzFile(npyio.NpzFile):
     _device: Device | None = None
 
     def __getitem__(self, key: str) -> Any:
-        import zipfile
-        import zlib
-
         if key not in self:
             raise KeyError(f"{key} is not a file in the archive")
         if self.zip is None:
             raise ValueError(f"cannot read {key!r} from an archive that is closed; read it inside the `with` block")
         name = f"{key!r} in {_name_of(self.zip.fp)}"
-        try:
-            with self.zip.open(key if key in self.zip.NameToInfo else key + ".npy") as member:
-                is_array = member.read(len(npy.MAGIC)) == npy.MAGIC
-                member.seek(0)
-                if not is_array:
-                    return member.read()
-                value = npy.read_array(member, name, self.allow_pickle, self.pickle_kwargs, self.max_header_size)
-        except (EOFError, zlib.error) as error:
-            raise zipfile.BadZipFile(f"{name} is truncated or damaged; save or fetch the file again") from error
+        with archives.Member(self.zip, key if key in self.zip.NameToInfo else key + ".npy", name) as member:
+            if not member.starts_with(npy.MAGIC):
+                return b"".join(member.rest())
+            value = npy.read_array(member, name, self.allow_pickle, self.pickle_kwargs, self.max_header_size)
+            # The checksum is compared at the end, which a damaged header may have made the array stop short of.
+            for _ in member.rest():
+                pass
         return incoming(value, self._device)
-
-
-def _open_archive(stream: Any, **options: Any) -> NpzFile:
-    import zipfile
-
-    try:
-        return NpzFile(stream, **options)
-    except zipfile.BadZipFile as error:
-        raise zipfile.BadZipFile(
-            f"{_name_of(stream)} begins as an .npz file does, but is truncated or damaged ({error}). "
-            "Was it fully written or downloaded? Save or fetch it again"
-        ) from None
 
 
 def _not_an_array(name: str, start: bytes) -> ValueError:
@@ -159,7 +142,8 @@ def load(
         stream.seek(-len(start), os.SEEK_CUR)
         if start.startswith(_ZIP_MARKS):
             options = {"allow_pickle": allow_pickle, "pickle_kwargs": unpickling, "max_header_size": max_header_size}
-            archive = _open_archive(stream, own_fid=stream is not file, **options)
+            with archives.explaining(f"{name} begins as an .npz file does, but"):
+                archive = NpzFile(stream, own_fid=stream is not file, **options)
             archive._device = asked
             opened.pop_all()
             return archive
