@@ -32,7 +32,12 @@ def _bincount(xp: Any, x: Any, weights: Any, *, minlength: int) -> Any:
     return xp.bincount(x.astype(numpy.intp, copy=False), weights, minlength)
 
 
-@primitive(numpy.bincount, reach=6)
+def _unsafe_for_numpy(x: Any, *_: Any) -> float:
+    """As the size of a result, this keeps such a call off the shortcut."""
+    return math.inf if counting.overflows_bincount(x._content if type(x) is ndarray else x) else 0
+
+
+@primitive(numpy.bincount, reach=6, size=_unsafe_for_numpy)
 def bincount(x: Any, /, weights: ArrayLike = None, minlength: int = 0) -> Any:
     empty_list = isinstance(x, list | tuple) and not x
     x = np.zeros(0, numpy.intp) if empty_list else as_array(x, default.get()[0], "bincount")

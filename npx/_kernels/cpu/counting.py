@@ -12,6 +12,7 @@ from npx._kernels.cpu.jit import Kernel, Pointer, is_plain
 # NumPy sums a histogram's weights in blocks of this many values, and so must we, to have its bits.
 _BLOCK = 65_536
 _MOST_BINS = _BLOCK // 4
+_LARGEST = numpy.iinfo(numpy.intp).max
 
 
 @Kernel
@@ -60,6 +61,13 @@ def _tally(first: int, last: int, x: Pointer, size: int, span: int, counts: Poin
                 counts[block * bins + x[i]] += 1
 
 
+def overflows_bincount(x: Any) -> bool:
+    """NumPy adds 1 to the largest value unchecked, and if that wraps it writes before the start of its result."""
+    if type(x) is not numpy.ndarray:
+        return isinstance(x, list | tuple) and _LARGEST in x
+    return x.dtype.kind in "iu" and x.ndim == 1 and x.size > 0 and x.item(x.argmax()) == _LARGEST
+
+
 def bincount(x: numpy.ndarray, weights: Any, minlength: int) -> numpy.ndarray:
     """Weights are summed strictly in turn, which leaves nothing to share between threads."""
     if weights is None and x.ndim == 1 and x.size >= max(4 * settings.large, 1) and x.dtype.kind in "iu":
@@ -72,4 +80,6 @@ def bincount(x: numpy.ndarray, weights: Any, minlength: int) -> numpy.ndarray:
                 total = counts.sum(0)
                 if total.sum() == x.size:
                     return total[: max(total.nonzero()[0][-1] + 1, minlength)].copy()
+    if overflows_bincount(x):
+        raise ValueError(f"bincount: the value {_LARGEST} needs more bins than an array can have")
     return numpy.bincount(x, weights, minlength)
