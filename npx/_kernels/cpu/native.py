@@ -31,6 +31,8 @@ class Target:
         self.triple = binding.get_process_triple()
         self.cpu = os.environ.get("NPX_CPU") or binding.get_host_cpu_name()
         self.features = "" if os.environ.get("NPX_CPU") else _host_features(binding)
+        if os.environ.get("NPX_CPU") and self.triple.startswith("x86_64"):
+            _check_x86_name(binding, self.triple, self.cpu)
         has = set(self.features.split(","))
         self.vector_bytes = 64 if "+avx512f" in has else 32 if "+avx2" in has else 16
         self.fast_fma = "+fma" in has or self.triple.startswith(("aarch64", "arm64", "powerpc64"))
@@ -63,6 +65,16 @@ class Target:
         self.engine.add_object_file(self.llvm.ObjectFileRef.from_data(code))
         self.engine.finalize_object()
         return self.engine.get_function_address(name)
+
+
+def _check_x86_name(binding: Any, triple: str, cpu: str) -> None:
+    """LLVM takes a name that it does not know for a CPU with no features, and ends the process on compiling for it.
+
+    It has no list to ask, but only such a CPU needs a library for a 64-bit atomic.
+    """
+    probe = binding.parse_assembly("define void @f(ptr %p) { store atomic i64 0, ptr %p seq_cst, align 8\nret void }")
+    if "__atomic" in binding.Target.from_triple(triple).create_target_machine(cpu, "+64bit").emit_assembly(probe):
+        raise ValueError(f"NPX_CPU is {cpu!r}; expected one of LLVM's names of a CPU, such as 'generic' or 'haswell'")
 
 
 def _host_features(binding: Any) -> str:
