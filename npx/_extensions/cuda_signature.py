@@ -15,6 +15,7 @@ _ALIASES = (
 )
 _IGNORED = {"__restrict__", "__restrict", "__grid_constant__", "volatile", "std", "cuda", "thrust", "::"}
 _MAX_ALIAS_DEPTH = 8
+_MAX_WORDS = 32
 
 _INTEGERS = {"char": "b", "short": "h", "int": "i", "long": "l", "long long": "q"}
 _CODES = {
@@ -67,11 +68,17 @@ def parameters_of(source: str, name: str) -> list[Parameter]:
     return [] if listed in ([""], ["void"]) else [_parameter(text, aliases) for text in listed]
 
 
-def _tokens(text: str, aliases: dict[str, str], depth: int = _MAX_ALIAS_DEPTH) -> list[str]:
-    words = [word for word in re.findall(r"\w+|::|\S", text) if word not in _IGNORED]
-    if not depth:
-        return words
-    return [t for word in words for t in (_tokens(aliases[word], aliases, depth - 1) if word in aliases else [word])]
+def _words(text: str) -> list[str]:
+    return [word for word in re.findall(r"\w+|::|\S", text) if word not in _IGNORED]
+
+
+def _tokens(text: str, aliases: dict[str, str]) -> list[str]:
+    words = _words(text)
+    for _ in range(_MAX_ALIAS_DEPTH):
+        if len(words) > _MAX_WORDS:  # no known type is this long, and macros can multiply without end
+            break
+        words = [token for word in words for token in (_words(aliases[word]) if word in aliases else [word])]
+    return words
 
 
 def _parameter(declaration: str, aliases: dict[str, str]) -> Parameter:

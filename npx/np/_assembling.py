@@ -16,6 +16,8 @@ from npx._core.routine import composite
 from npx._kernels.space import Shape
 from npx.np._grids import Subscripted, range_of
 
+_MOST_AXES = 64
+
 Placed = list[tuple[ndarray, Shape]]
 """Blocks, each with where it starts along the last axes."""
 
@@ -95,6 +97,8 @@ def _directed(directive: str, ndmin: int, place: int) -> tuple[int, int, int]:
         axis, *rest = map(int, directive.split(","))
     except ValueError:
         raise ValueError(f"unknown special directive {directive!r}") from None
+    if rest and rest[0] > _MOST_AXES:
+        raise ValueError(f"the directive {directive!r} asks for {rest[0]} axes; an array has at most {_MOST_AXES}")
     return axis, rest[0] if rest else ndmin, rest[1] if len(rest) == 2 else place
 
 
@@ -107,7 +111,10 @@ def _range_piece(part: slice, ndmin: int, place: int) -> ndarray:
 def _array_piece(x: ndarray, ndmin: int, place: int) -> ndarray:
     """With `ndmin` axes at least, its own starting at `place`."""
     extra = max(ndmin - x.ndim, 0)
-    before = min(place + extra + 1 if place < 0 else place, extra)
+    before = place + extra + 1 if place < 0 else place
+    before = 0 if not extra else max(before + ndmin, 0) if before < 0 else before  # as a slice's bound wraps
+    if before > extra:
+        raise ValueError(f"the {x.ndim} axes of an array cannot start at axis {place} of {ndmin}")
     return x[(None,) * before + (...,) + (None,) * (extra - before)]
 
 

@@ -47,7 +47,8 @@ def _spelled(sublist: Any) -> str:
 
 def _subscripts_and_operands(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
     if arguments and isinstance(arguments[0], str | bytes):
-        return arguments[0] if isinstance(arguments[0], str) else arguments[0].decode(), arguments[1:]
+        text = arguments[0].encode("ascii") if isinstance(arguments[0], str) else arguments[0]
+        return text.partition(b"\0")[0].decode(), arguments[1:]  # NumPy reads it as a C string
     if len(arguments) < 2:
         raise ValueError("must provide at least an operand and a subscripts list to einsum")
     subscripts = ",".join(map(_spelled, arguments[1::2]))

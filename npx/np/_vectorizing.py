@@ -79,7 +79,8 @@ def _note_lengths(lengths: dict[str, int], shape: Shape, names: Sequence[str]) -
 
 
 def _each_core(function: Function, arrays: list[ndarray], otypes: Any, signature: str) -> Any:
-    takes, gives = ([re.findall(r"\w+", core) for core in re.findall(r"\(.*?\)", s)] for s in signature.split("->"))
+    sides = re.sub(r"\s", "", signature).split("->")
+    takes, gives = ([re.findall(r"\w+", core) for core in re.findall(r"\(.*?\)", side)] for side in sides)
     if len(arrays) != len(takes):
         raise TypeError(f"wrong number of positional arguments: expected {len(takes)}, got {len(arrays)}")
     lengths: dict[str, int] = {}

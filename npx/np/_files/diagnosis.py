@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from numbers import Integral
 from typing import Any, NamedTuple
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", None: "spaces", "|": "bars"}
@@ -77,6 +78,12 @@ def _merit(rows: list[Row]) -> float:
     """The share of the characters that are in numbers."""
     numbers = sum(len(field) for row in rows for field, kind in zip(row.fields, row.kinds) if kind in _NUMERIC)
     return numbers / (sum(len(field) for row in rows for field in row.fields[:_COLUMNS]) or 1)
+
+
+def _is_well_formed(request: Request) -> bool:
+    """NumPy may have failed before it came to an argument of the wrong type."""
+    marks = request.comments if isinstance(request.comments, list | tuple | set) else [request.comments]
+    return isinstance(request.skipped, Integral) and all(isinstance(mark, str | bytes | None) for mark in marks)
 
 
 def _uncommented(lines: list[str], request: Request) -> list[tuple[int, str]]:
@@ -187,8 +194,9 @@ def causes(lines: list[str], request: Request, only_losses: bool = False) -> lis
     With `only_losses` there are none unless numbers are being missed, as opposed to words and gaps.
     """
     given = request.delimiter.decode("latin1") if isinstance(request.delimiter, bytes) else request.delimiter
-    kept = _uncommented(lines, request)
-    if not kept or not isinstance(given, str | None) or given in ("", '"', "\n", "\r"):
+    if not isinstance(given, str | None) or given in ("", '"', "\n", "\r") or not _is_well_formed(request):
+        return []
+    if not (kept := _uncommented(lines, request)):
         return []
     tables = {delimiter: _rows(kept, delimiter) for delimiter in dict.fromkeys((given, *_SEPARATORS))}
     # "1,5" on each line is two columns or one, and is taken as two unless that was ruled out.
