@@ -68,8 +68,6 @@ def assert_like_numpy(call, layout, a, rtol=0, **others):
     if isinstance(want, Exception) and not isinstance(got, type(want)):
         # Hostile arguments are often wrong in two ways, and either error may come first.
         assert_refused(got, IndexError, ValueError, TypeError, OverflowError, MemoryError)
-            f"{call} | {type(want).__name__} {str(want)[:50]} | {type(got).__name__} {str(got)[:50]}\n"
-        )
     else:
         assert_agree(got, want, rtol)
     if isinstance(want, Exception):  # NumPy may have written some elements by then
