@@ -130,8 +130,10 @@ def _check_finite(xp: Any, a: Any) -> None:
 
 
 def _comes_real(xp: Any, a: Any, values: Any) -> bool:
-    """CuPy's results are always complex. NumPy's are real if the matrix and every value are."""
-    return xp is not numpy and a.dtype.kind == "f" and not values.imag.any()
+    """CuPy's results are always complex. Before 2.5, NumPy's are real if the matrix and every value are."""
+    if xp is numpy or a.dtype.kind != "f" or numpy.lib.NumpyVersion(numpy.__version__) >= "2.5.0":
+        return False
+    return not values.imag.any()
 
 
 @rule(_pull_general)

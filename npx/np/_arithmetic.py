@@ -188,11 +188,15 @@ power = pow_ = declare(numpy.power, _Power(numpy.power, **_POWER))
 float_power = elementwise(numpy.float_power, **_POWER)
 
 
+_SQUARES_BOOLEANS = (numpy.ones(1, bool) ** 2).dtype == numpy.int8
+"""NumPy 2.3.0 gives them to `power`, whose result is wider."""
+
+
 def power_operator(x: Any, y: Any) -> Any:
     """NumPy's `**` takes three exponents to other ufuncs, whose result types and special values differ."""
     if isinstance(x, Array) and x._content.shape:
         inexact = x._content.dtype.kind in "fc"
-        if type(y) is int and (y == 2 or (y == -1 and inexact)):
+        if type(y) is int and ((y == 2 and (inexact or _SQUARES_BOOLEANS)) or (y == -1 and inexact)):
             return square(x) if y == 2 else reciprocal(x)
         if type(y) is float and y == 0.5 and inexact:
             return sqrt(x)

@@ -13,7 +13,10 @@ _PACKAGE = "npx.np"
 _submodule = submodules(_PACKAGE)
 
 # The sized long doubles exist only on some platforms. Libraries use NumPy's two private markers as defaults.
-_NUMPYS_OWN = "float96 float128 complex192 complex256 core f2py test _core _CopyMode _NoValue __config__".split()
+# NumPy 2.3 still has `in1d` and `trapz`, which come back to npx by its dispatch.
+_NUMPYS_OWN = (
+    "in1d trapz float96 float128 complex192 complex256 core f2py test _core _CopyMode _NoValue __config__".split()
+)
 
 PASSED_ON = [name for name in _NUMPYS_OWN if name in numpy.__all__]
 """The public names that stay NumPy's own."""

@@ -21,6 +21,7 @@ from npx.np._selection import ranked
 from npx.np._surrogates import varying_with
 
 # NumPy's function, which serves small calls, scrambles the input then. The bodies here leave it alone.
+_IS_NUMPY_2_3 = numpy.__version__.startswith("2.3.")
 _OVERWRITES = {"a": lambda named: named.get("overwrite_input")}
 
 
@@ -168,9 +169,15 @@ def _checked_weights(weights: Any, a: Any, axes: Shape | None, method: str) -> A
     return _as_rows(np.broadcast_to(weights, a.shape), axes)
 
 
-def _levels(q: Any, scale: int) -> numpy.ndarray:
-    """The quantiles on the host, from 0 to 1."""
-    levels = asnumpy(q) if scale == 1 else numpy.asarray(asnumpy(q) / scale)
+def _levels(q: Any, scale: int, dtype: numpy.dtype) -> numpy.ndarray:
+    """The quantiles on the host, from 0 to 1, for an array of `dtype`."""
+    if _IS_NUMPY_2_3 and dtype.kind == "f":  # it works in the array's precision if it can
+        if scale == 1:
+            levels = numpy.asarray(q, dtype) if isinstance(q, int | float) else asnumpy(q)
+        else:
+            levels = numpy.asarray((q if isinstance(q, int | float) else asnumpy(q)) / dtype.type(scale))
+    else:
+        levels = asnumpy(q) if scale == 1 else numpy.asarray(asnumpy(q) / scale)
     if not numpy.all((levels >= 0) & (levels <= 1)):
         raise ValueError(f"{'Quantiles' if scale == 1 else 'Percentiles'} must be in the range [0, {scale}]")
     if levels.ndim > 2:
@@ -196,7 +203,7 @@ def _quantile_of(function: Callable[..., Any], scale: int, skips_nan: bool) -> A
         weak = type(q) in (int, float)
         if Survey([q]).arrays:
             q = as_array(q, a.device, function.__name__)
-        levels = _levels(q, scale)
+        levels = _levels(q, scale, a.dtype)
         if levels.dtype.kind not in "biuf":
             return NotImplemented
         if not a.size:
@@ -213,7 +220,7 @@ def _quantile_of(function: Callable[..., Any], scale: int, skips_nan: bool) -> A
             table = sample.pick([numpy.zeros(levels.size, numpy.intp)])
         else:
             places = [METHODS[method](max(n, 1), levels.ravel()) for n in sample.lengths]
-            table = _interpolated(sample, places, q, scale, weak)
+            table = _interpolated(sample, places, q, scale, weak and not _IS_NUMPY_2_3)
         return _shaped(sample.spoiled(table), levels.shape, a, axes, keepdims)
 
     return quantile

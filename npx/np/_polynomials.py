@@ -89,6 +89,8 @@ def _companion_roots(p: Any) -> Any:
         companion = np.eye(last - first, k=-1, dtype=p.dtype, device=p.device)
         companion[0] = -p[first + 1 : last + 1] / p[first]
         found = np.linalg.eigvals(companion)
+        if found.dtype.kind != p.dtype.kind and not np.any(found.imag):  # from NumPy 2.5, eigvals leaves them complex
+            found = found.real
     return np.concatenate([found, np.zeros(len(p) - 1 - last, found.dtype, device=p.device)])
 
 

@@ -144,6 +144,8 @@ def cross(a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: i
     a = np.moveaxis(a.astype(dtype, copy=False), normalize_axis_index(axisa, a.ndim, "axisa"), -1)
     b = np.moveaxis(b.astype(dtype, copy=False), normalize_axis_index(axisb, b.ndim, "axisb"), -1)
     lengths = {a.shape[-1], b.shape[-1]}
+    if lengths != {3} and numpy.lib.NumpyVersion(numpy.__version__) >= "2.5.0":
+        raise ValueError(f"cross: the vectors have {a.shape[-1]} and {b.shape[-1]} components; expected 3 each")
     if not lengths <= {2, 3}:
         raise ValueError("incompatible dimensions for cross product\n(dimension must be 2 or 3)")
     if 2 in lengths:

@@ -42,6 +42,22 @@ def _order_on_gpu(xp: Any, a: Any, axis: int) -> Any:
     return xp.ascontiguousarray(xp.argsort(a, axis)) if a.size else xp.zeros(a.shape, numpy.intp)
 
 
+def _direction(descending: Any) -> dict[str, Any]:
+    """NumPy takes this keyword from 2.5, and before that says that it does not."""
+    return {} if descending is None else {"descending": descending}
+
+
+def _descends(a: Any, axis: int, descending: Any, **options: Any) -> bool:
+    if descending is not None:
+        miniature(a).sort(axis, descending=descending, **options)
+    return bool(descending)
+
+
+def _mirrored(a: Any) -> Any:
+    """Reverses the order of the values exactly, and is its own inverse. NaN stays last."""
+    return -a if a.dtype.kind in "fc" else ~a
+
+
 @rule(unsorted)
 def _sort(xp: Any, a: Any, *, axis: int, **options: Any) -> Any:
     if xp is numpy:
@@ -51,9 +67,14 @@ def _sort(xp: Any, a: Any, *, axis: int, **options: Any) -> Any:
 
 
 @primitive(numpy.sort, reach=8)
-def sort(a: ArrayLike, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None) -> Any:
+def sort(
+    a: ArrayLike, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None, descending: Any = None
+) -> Any:
     a, axis = flat_or_along(a, axis)
-    return _sort(a, axis=axis, kind=kind, order=order, stable=stable)
+    options = {"kind": kind, "order": order, "stable": stable}
+    if _descends(a, axis, descending, **options):
+        return _mirrored(_sort(_mirrored(a), axis=axis, **options))
+    return _sort(a, axis=axis, **options)
 
 
 @kernel
@@ -65,9 +86,12 @@ def _argsort(xp: Any, a: Any, *, axis: int, **options: Any) -> Any:
 
 
 @primitive(numpy.argsort, method=True, constant="indices")
-def argsort(a: ArrayLike, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None) -> Any:
+def argsort(
+    a: ArrayLike, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None, descending: Any = None
+) -> Any:
     a, axis = with_axis(a, axis)
-    return _argsort(a, axis=axis, kind=kind, order=order, stable=stable)
+    options = {"kind": kind, "order": order, "stable": stable}
+    return _argsort(_mirrored(a) if _descends(a, axis, descending, **options) else a, axis=axis, **options)
 
 
 @composite(numpy.sort_complex)
@@ -139,13 +163,13 @@ def argpartition(a: ArrayLike, kth: Any, axis: Any = -1, kind: str = "introselec
 
 
 def _sort_in_place(
-    self: ndarray, /, axis: int = -1, kind: Any = None, order: Any = None, *, stable: Any = None
+    self: ndarray, /, axis: int = -1, kind: Any = None, order: Any = None, *, stable: Any = None, descending: Any = None
 ) -> None:
     """As `np.sort`, in place."""
     if self.device is CPU and tape.link(self) is None:
-        write(self).sort(axis, kind, order, stable=stable)
+        write(self).sort(axis, kind, order, stable=stable, **_direction(descending))
     else:
-        self[...] = sort(self, operator.index(axis), kind, order, stable=stable)
+        self[...] = sort(self, operator.index(axis), kind, order, stable=stable, **_direction(descending))
 
 
 def _partition_in_place(

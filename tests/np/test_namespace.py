@@ -35,7 +35,8 @@ def test_no_public_name_is_missing(name):
 
 
 def test_no_public_member_of_the_array_is_missing():
-    assert public(numpy.ndarray) - public(np.ndarray) == set()
+    missing = public(numpy.ndarray) - public(np.ndarray)
+    assert [name for name in missing if hasattr(numpy.ones((2, 2)), name)] == []  # NumPy 2.3 lists some that raise
 
 
 @pytest.mark.parametrize("name", MIRRORED)
@@ -171,7 +172,15 @@ def test_npy_format_functions_take_any_device(device, tmp_path):
 
 
 def test_the_export_list_is_numpys():
-    assert sorted(np.__all__) == sorted(numpy.__all__)
+    assert sorted(np.__all__) == sorted({*numpy.__all__, "row_stack"})  # which NumPy 2.5 has dropped
+
+
+@pytest.mark.skipif(not hasattr(numpy, "trapz"), reason="NumPy 2.4 has dropped them")
+def test_deprecated_functions_take_our_arrays():
+    with pytest.warns(DeprecationWarning):
+        area, found = np.trapz(np.array([[1.0, 3.0]])), np.in1d(np.arange(3), [1])
+    assert type(area) is type(found) is np.ndarray
+    assert (area.tolist(), found.tolist()) == ([2.0], [False, True, False])
 
 
 def test_a_type_checker_sees_every_name(tmp_path):

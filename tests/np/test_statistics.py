@@ -28,6 +28,8 @@ def test_quantiles_have_numpys_bits_at_and_between_the_order_statistics(method):
             for a in (real(n), real(n, dtype="float32"), integers(n, dtype="int8")):
                 for q in (levels, levels.astype("float32"), [0, 1], 0, 1, 0.7, numpy.float32(0.7)):
                     assert_same(np.quantile(np.array(a), q, method=method), numpy.quantile(a, q, method=method))
+                for q in (70, 33.3, [10, 70], numpy.float32(70)) if n == 12 else ():
+                    assert_same(np.percentile(np.array(a), q, method=method), numpy.percentile(a, q, method=method))
 
 
 @pytest.mark.parametrize("count", [1, 3, 40])

@@ -119,7 +119,9 @@ row(
 )
 fails("quantile", lambda np, a: np.quantile(a * 1j, 0.5), lambda np, a: np.quantile(a, 0.5, method="cubic"))
 fails("quantile", lambda np, a: np.quantile(a[:0], 0.5), lambda np, a: np.quantile(a, 0.5, weights=abs(a)))
-fails("quantile", *[lambda np, a, s=s: np.quantile(a, 0.5, method="inverted_cdf", weights=s * a) for s in (0, 1)])
+fails("quantile", lambda np, a: np.quantile(a, 0.5, method="inverted_cdf", weights=a))
+if numpy.lib.NumpyVersion(numpy.__version__) >= "2.4.0":  # an earlier one divides by zero, and gives some element
+    fails("quantile", lambda np, a: np.quantile(a, 0.5, method="inverted_cdf", weights=0 * a))
 
 BINS, EDGES = integers(12, low=0, high=6, dtype="uint8"), numpy.array([-1.5, -0.25, 0.1, 1.75])
 row(

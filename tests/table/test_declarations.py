@@ -16,6 +16,7 @@ from tests.support import forced_kernels
 from tests.table import all_rows, checks, real, routine_named
 from tools import coverage_table
 
+NUMPY = numpy.lib.NumpyVersion(numpy.__version__)
 DECLARED = coverage_table.routines()
 # One name for each routine, since some have several.
 ROUTINES = {declaration: name for name, declaration in sorted(DECLARED.items(), reverse=True)}
@@ -75,6 +76,7 @@ TWINS = {ROUTINES[declaration]: twin for declaration in DIFFERENTIABLE if (twin 
 def test_every_function_is_declared():
     for prefix, module in (("", np), ("linalg.", np.linalg), ("fft.", np.fft)):
         names = [name for name in module.__all__ if name[0] != "_" and name not in _names.PASSED_ON]
+        names = [name for name in names if name != "row_stack" or NUMPY < "2.5.0"]  # a plain alias from then on
         functions = [name for name in names if callable(x := getattr(module, name)) and not isinstance(x, type)]
         assert {prefix + name for name in functions} - DECLARED.keys() == (set() if prefix else set(UNDECLARED))
 
@@ -95,15 +97,19 @@ def test_every_derivative_is_checked():
 def test_real_rows_hold_in_complex_numbers(name, device):
     if TWINS[name].cpu_only and device != "cpu":
         pytest.skip("the dtype has no GPU form")
+    if name == "linalg.cond" and NUMPY < "2.4.0":
+        pytest.skip("this NumPy gives a complex condition number")
     with forced_kernels(fuse="never"):
         checks.check_against_numpy(TWINS[name], device)
     checks.check_gradient(TWINS[name], device)
 
 
 def parameters(function):
-    """`device` and `like` are handled outside a body."""
+    """`device` and `like` are handled outside a body, which also takes what only a later NumPy has."""
+    deprecated = {"newshape", "interpolation", *(("bias", "ddof") if function.__name__ == "corrcoef" else ())}
+    later = ["descending"] if NUMPY < "2.5.0" else []
     listed = inspect.signature(function).parameters.values()
-    return [(p.name, p.kind) for p in listed if p.name not in ("device", "like")]
+    return [(p.name, p.kind) for p in listed if p.name not in ("device", "like", *later, *deprecated)]
 
 
 def test_a_body_has_numpys_parameters():
@@ -112,11 +118,13 @@ def test_a_body_has_numpys_parameters():
         for declaration, name in ROUTINES.items()
         if inspect.isfunction(declaration.body) and not isinstance(declaration.function, numpy.ufunc)
         if name not in (*FILES, *BY_COUNT) and not name.startswith("ufunc.")
+        if NUMPY >= "2.4.0" or not inspect.isbuiltin(inspect.unwrap(declaration.function))  # which had no signatures
         if parameters(declaration.body) != parameters(declaration.function)
     ]
     assert wrong == []
 
 
+@pytest.mark.skipif(not hasattr(numpy, "row_stack"), reason="the page lists a routine that this NumPy has dropped")
 def test_the_coverage_page_is_current():
     assert coverage_table.PAGE.read_text() == coverage_table.page(), "run python tools/coverage_table.py"
 
