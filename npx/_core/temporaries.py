@@ -1,7 +1,7 @@
 """Tells an operand that is about to die from one that the program still holds, by its reference count.
 
 The counts differ between Python versions, so they are measured here. Where a held value cannot be told
-from a temporary, everything counts as held.
+from a temporary, or the interpreter is not a known one, everything counts as held.
 """
 
 from __future__ import annotations
@@ -10,6 +10,8 @@ import opcode
 import sys
 from types import SimpleNamespace
 from typing import Any
+
+from npx._kernels import interpreter
 
 references = getattr(sys, "getrefcount", lambda _: 0)
 
@@ -42,13 +44,13 @@ def _measure() -> tuple[int, int]:
     return (operand if operand < min(probe.seen[2:]) else -1), (argument if argument < _first_argument(held) else -1)
 
 
-_OPERAND, ARGUMENT = _measure()
+_OPERAND, ARGUMENT = _measure() if interpreter.COUNTS_REFERENCES else (-1, -1)
 """The count of a temporary: as the value of `a[k] = v` or `a += v`, and as `args[0]` of a call."""
 
 
 def is_dying_operand(count: int) -> bool:
     """For an operator method, given `references(value)` taken before it made any reference of its own."""
-    if count != _OPERAND:
+    if count != _OPERAND or not interpreter.IS_KNOWN:
         return False
     # Called by name, the method would see a held value with a temporary's count.
     caller = sys._getframe(1).f_back
@@ -68,4 +70,4 @@ def is_alone(box: list[Any]) -> bool:
         return False
     storage = box[0]._storage
     private = storage is None or (storage.owner() is box[0] and not storage.exposed)
-    return private and bool(_ALONE[0]) and _holders(box) == _ALONE
+    return private and interpreter.COUNTS_REFERENCES and _holders(box) == _ALONE

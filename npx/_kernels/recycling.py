@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy
 
-from npx._kernels import settings
+from npx._kernels import interpreter, settings
 from npx._kernels.space import Shape
 
 _LEAST_BYTES = 1 << 18
@@ -25,7 +25,7 @@ def _unused(buffers: list[Any], references: int) -> Any:
     return None
 
 
-_UNUSED = next((n for n in range(6) if hasattr(sys, "getrefcount") and _unused([object()], n)), None)
+_UNUSED = next((n for n in range(6) if interpreter.COUNTS_REFERENCES and _unused([object()], n)), None)
 
 
 def empty(shape: Shape, dtype: numpy.dtype, strides: Shape, nbytes: int) -> numpy.ndarray:

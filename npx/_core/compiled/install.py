@@ -6,7 +6,6 @@ import ctypes
 import inspect
 import operator
 import sys
-import sysconfig
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,6 +31,7 @@ from npx._core.compiled import (
 )
 from npx._core.compiled.environment import address_of, python, rows, table, text, words_at
 from npx._core.ufunc import ufunc
+from npx._kernels import interpreter
 from npx._kernels.cpu import native, words
 
 # Words of a type: three slots, and the tables of its number and mapping slots.
@@ -101,11 +101,9 @@ installed = False
 def is_supported() -> bool:
     """The native code knows the object layouts of 64-bit, little-endian CPython with a GIL, and NumPy 2's ABI."""
     return (
-        sys.implementation.name == "cpython"
-        and sys.version_info < (3, 14)
+        interpreter.IS_KNOWN
         and sys.byteorder == "little"
         and object.__basicsize__ == 16
-        and not sysconfig.get_config_var("Py_GIL_DISABLED")
         and numpy.__version__.startswith("2.")
     )
 
