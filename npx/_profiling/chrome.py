@@ -19,8 +19,8 @@ def save(path: str | os.PathLike[str], timeline: Timeline, began: int, ended: in
         return {"name": name, "cat": category, **timing, "pid": process, "tid": thread, "args": args}
 
     events = [span("profile", "profiler", began, ended, thread, {})]
-    for duration, _, start, its_thread, name, category, (file, line) in sorted(timeline.spans, key=lambda x: x[2]):
-        events.append(span(name, category, start, start + duration, its_thread, {"file": file, "line": line}))
-    trace = {"traceEvents": events, "otherData": {"dropped_spans": timeline.offered - len(timeline.spans)}}
+    for start, end, its_thread, name, category, (file, line) in timeline.spans():
+        events.append(span(name, category, start, end, its_thread, {"file": file, "line": line}))
+    trace = {"traceEvents": events, "otherData": {"dropped_spans": timeline.offered - len(timeline.heap)}}
     with replacing(os.fspath(path)) as draft, open(draft, "w", encoding="ascii") as opened:
         opened.write(json.dumps(trace, separators=(",", ":")))

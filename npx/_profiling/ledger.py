@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import heapq
 import itertools
+import struct
 import sys
 from collections import defaultdict
 from typing import Any, Final
+
+from npx._profiling import watched
 
 MAX_SPANS = 100_000
 """A trace keeps this many spans: the longest, so that whatever encloses a kept span is kept too."""
 MAX_EVENTS = 10_000
 """Distinct events. Further ones are counted by kind and line alone."""
-MAX_ORIGINS = 100_000
-"""Deferred steps whose lines are remembered. An older one is credited to the line that forces it."""
+PRUNE_ORIGINS = 2048
+"""New deferred steps between two sweeps for those that have run or died."""
 
 # Where time goes.
 OWN: Final = "program"
@@ -70,19 +73,34 @@ else:
 
 
 class Timeline:
-    """One profile's spans: duration, a number that breaks ties, start, thread, name, category and line."""
+    """One profile's spans. They are packed, or they would show in the peak memory of the program's lines."""
+
+    _RECORD = struct.Struct(">QQI")  # duration, start and label; big-endian, so that bytes sort by duration
 
     def __init__(self) -> None:
-        self.spans: list[tuple[int, int, int, int, str, str, Where]] = []
-        self.offered = 0
+        self.heap: list[bytes] = []
+        self.labels: dict[tuple[int, str, str, Where], int] = {}
         self.numbers = itertools.count()
+        self.offered = 0
 
     def add(self, began: int, ended: int, thread: int, name: str, category: str, where: Where) -> None:
         self.offered += 1
-        if len(self.spans) < MAX_SPANS:
-            heapq.heappush(self.spans, (ended - began, next(self.numbers), began, thread, name, category, where))
-        elif ended - began > self.spans[0][0]:
-            heapq.heappushpop(self.spans, (ended - began, next(self.numbers), began, thread, name, category, where))
+        is_full = len(self.heap) >= MAX_SPANS
+        if is_full and self._RECORD.pack(ended - began, began, 0) < self.heap[0]:
+            return
+        label = self.labels.get((thread, name, category, where))
+        if label is None:
+            if len(self.labels) >= 2 * MAX_SPANS:
+                used = {number for _, _, number in map(self._RECORD.unpack, self.heap[:])}
+                self.labels = {key: number for key, number in self.labels.copy().items() if number in used}
+            label = self.labels.setdefault((thread, name, category, where), next(self.numbers))
+        (heapq.heappushpop if is_full else heapq.heappush)(self.heap, self._RECORD.pack(ended - began, began, label))
+
+    def spans(self) -> list[tuple[int, int, int, str, str, Where]]:
+        """Each one's start, end, thread, name, category and line, in order of their starts."""
+        labels = {number: key for key, number in self.labels.copy().items()}
+        records = map(self._RECORD.unpack, self.heap[:])
+        return sorted((began, began + duration, *labels[k]) for duration, began, k in records if k in labels)
 
 
 class Ledger:
@@ -93,6 +111,7 @@ class Ledger:
         """By kind, line, detail and the lines that wrote the work."""
         self.origins: dict[int, Any] = {}
         """The call that made each deferred step, by the step's number."""
+        self.prune_at = PRUNE_ORIGINS
         self.timelines: tuple[Timeline, ...] = ()
         self.peak = peak_memory()
         self.overhead = self.costs[("", 0), None, OVERHEAD]
@@ -104,7 +123,8 @@ class Ledger:
         add(self.events[key], [time, 1, size, 0])
 
     def remember(self, serial: int, call: Any) -> None:
-        if len(self.origins) >= MAX_ORIGINS:
-            for old in list(self.origins)[: MAX_ORIGINS // 2]:
-                self.origins.pop(old, None)
         self.origins[serial] = call
+        if len(self.origins) >= self.prune_at:
+            for finished in self.origins.copy().keys() - watched.pending_serials():
+                self.origins.pop(finished, None)
+            self.prune_at = 2 * len(self.origins) + PRUNE_ORIGINS

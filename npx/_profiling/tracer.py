@@ -236,7 +236,7 @@ class Tracer:
             ledger.add(span.call.cell(books, ledger.KERNELS), span.cell)
             return KERNEL
         steps, buffers = watched.kernel_steps(frame)
-        if len(span.call.counted) < ledger.MAX_ORIGINS:
+        if span.call.name is None:
             span.call.counted.update(buffers)
         calls = [books.origins.get(serial, span.call) for serial, _, _ in steps]
         stored = sum(size for _, _, size in steps)

@@ -15,7 +15,7 @@ from typing import Any, Final
 
 from npx._core import flat
 from npx._core.array import Array, ndarray
-from npx._core.expression import Expression
+from npx._core.expression import Expression, still_pending
 from npx._core.ufunc import ufunc
 
 # The roles of frames. The first three follow from the file, and `RULE` is a `pull` method in a backward pass.
@@ -138,7 +138,8 @@ def rule_name(frame: FrameType) -> str:
     """What a returning `pull` method is the derivative of."""
     names = frame.f_locals
     rule = names.get("step") or names.get("rule")
-    return f"backward: {getattr(rule, 'name', None) or type(names.get('self')).__name__.strip('_').lower()}"
+    name = getattr(rule, "name", None) or type(names.get("self")).__name__.strip("_").lower()
+    return f"backward: {name.removesuffix('_on_host')}"
 
 
 def fresh_bytes(frame: FrameType, value: Any, counted: set[int]) -> int:
@@ -175,6 +176,10 @@ def deferred_serial(value: Any) -> int | None:
     """The number of the step that `DEFER` returns, if that is still pending."""
     data = getattr(value, "_content", None)
     return data.serial if type(data) is Expression else None
+
+
+def pending_serials() -> set[int]:
+    return {expression.serial for expression in still_pending()}
 
 
 def kernel_steps(frame: FrameType) -> tuple[list[tuple[int, str, int]], list[int]]:

@@ -338,18 +338,21 @@ def test_another_tracer_gets_its_place_back():
 
 
 def test_a_long_run_stays_within_its_limits_and_loses_no_total(monkeypatch, tmp_path):
-    for name, limit in {"MAX_SPANS": 20, "MAX_EVENTS": 3, "MAX_ORIGINS": 4}.items():
+    for name, limit in {"MAX_SPANS": 5, "MAX_EVENTS": 3, "PRUNE_ORIGINS": 4}.items():
         monkeypatch.setattr(ledger, name, limit)
     a = np.ones(N)
     with tuned(fuse="never"), npx.profile() as p:
+        patient, written = a - 1, here()
         for steps in range(2, 12):
             functools.reduce(np.add, [a] * (steps + 1)).wait_to_read()
         remembered = len(p._recording.books.origins)
+        patient.wait_to_read()
     p.save_trace(tmp_path / "trace.json")
     trace = json.loads((tmp_path / "trace.json").read_text())
-    assert len(trace["traceEvents"]) == 21 and trace["otherData"]["dropped_spans"] > 0
-    assert remembered <= 4 and len(p.events) == 4
-    assert (calls(p)["add"], sum(event.count for event in p.events)) == (65, 10)
+    assert len(trace["traceEvents"]) == 6 and trace["otherData"]["dropped_spans"] > 0
+    assert remembered < 30 and len(p._timeline.labels) <= 10 and len(p.events) == 5
+    assert rows(p)[written].bytes == 8 * N
+    assert (calls(p)["add"], sum(event.count for event in p.events)) == (65, 11)
     assert_adds_up(p)
 
 
