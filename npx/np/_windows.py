@@ -10,33 +10,34 @@ import numpy
 
 from npx import np
 from npx._core.arguments import ArrayLike, Operand
+from npx._core.array import Array
 from npx._core.routine import composite
 
 
 def _tapered(M: Any, shape: Callable[[Any], Any]) -> Any:
     """`shape` is the window as a function on [-1, 1]."""
-    count = M if isinstance(M, numpy.longdouble) else numpy.float64(M)
+    count = M if isinstance(M, numpy.longdouble) else M.astype(float) if isinstance(M, Array) else numpy.float64(M)
     if count <= 1:
         return np.ones(int(count == 1), count.dtype)
     return shape(np.arange(1 - count, count, 2) / (count - 1))
 
 
-@composite(numpy.bartlett, constant="takes only a length")
+@composite(numpy.bartlett)
 def bartlett(M: Any) -> Any:
     return _tapered(M, lambda t: 1 - abs(t))
 
 
-@composite(numpy.blackman, constant="takes only a length")
+@composite(numpy.blackman)
 def blackman(M: Any) -> Any:
     return _tapered(M, lambda t: 0.42 + 0.5 * np.cos(math.pi * t) + 0.08 * np.cos(2 * math.pi * t))
 
 
-@composite(numpy.hamming, constant="takes only a length")
+@composite(numpy.hamming)
 def hamming(M: Any) -> Any:
     return _tapered(M, lambda t: 0.54 + 0.46 * np.cos(math.pi * t))
 
 
-@composite(numpy.hanning, constant="takes only a length")
+@composite(numpy.hanning)
 def hanning(M: Any) -> Any:
     return _tapered(M, lambda t: 0.5 + 0.5 * np.cos(math.pi * t))
 

@@ -84,6 +84,7 @@ row("correlate", None, real(3), real(0))
 
 for window in ("bartlett", "blackman", "hamming", "hanning"):
     row(window, lambda np, name=window: [getattr(np, name)(n) for n in (-1, 1, 6, 7)])
+    row(window, lambda np, x, window=window: getattr(np, window)(5.3 + x[0].real / 100), real(1))
 row("kaiser", lambda np, beta: [np.kaiser(n, beta) for n in (0, 1, 6)], positive())
 row("i0", lambda np, x, k: (np.i0(x), np.i0(k), np.i0(x[0])), real(4, low=-12, high=12), integers(3, dtype="i1"))
 row("i0", None, complex_(2))

@@ -76,8 +76,8 @@ def routine(module: Word, given: Word, count: Word) -> Word:
         if (size_of(raw[k]) >= most or holds_objects(raw[k])) if raw[k] != x else not is_plain_argument(x):
             return keep(env[MISS])
     on_array = args[LENGTH] and raw[0][TYPE] == env[HOST]
-    row = row_of(given[0]) if on_array else 0
-    value = invoke(row[BODY], row, raw, args[LENGTH], given[3]) if row else DECLINED
+    row: Word = row_of(given[0]) if on_array else 0
+    value: Word = invoke(row[BODY], row, raw, args[LENGTH], given[3]) if row else DECLINED
     if value == DECLINED:
         value = invoke(env[CALL_WITH_DICT], given[on_array], raw, args[LENGTH], given[3] if given[3][LENGTH] else 0)
     if not value or (value[TYPE] != env[HOST] and is_plain(value)):

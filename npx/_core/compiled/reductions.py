@@ -143,7 +143,7 @@ def reduced(row: Word, args: Word, count: Word, kwargs: Word, from_zero: Word) -
     for k in range(ndim):
         shape[kept] = 1 if axes >> k & 1 else x[SHAPE][k]
         kept += keepdims == env[TRUE] or not axes >> k & 1
-    made = new_array(number, kept, shape) if kept else DECLINED
+    made: Word = new_array(number, kept, shape) if kept else DECLINED
     if not made:
         return 0
     address = made[POINTER] if kept else shape + 8 * MAX_NDIM
@@ -168,7 +168,7 @@ def mean(row: Word, args: Word, count: Word, kwargs: Word) -> Word:
     env = shared()
     places = stack(5)
     steps = stack(6)
-    made = total(row, args, count, kwargs) if ndim_of(args[0]) and is_double(args[0]) else DECLINED
+    made: Word = total(row, args, count, kwargs) if ndim_of(args[0]) and is_double(args[0]) else DECLINED
     if made <= DECLINED:
         return made
     size = size_of(made) if ndim_of(made) else 1
