@@ -187,15 +187,16 @@ BEYOND_MEMORY = [n for n in LIMITS if abs(n) > 2**60]
     st.sampled_from(["None", "None", "np.ones(i.shape)", "np.ones(2)"]),
 )
 def test_bincount(path, i, n, weights):
-    assume(not (i == 2**63 - 1).any())
+    assume(not (i == 2**63 - 1).any())  # which would crash the reference; see the next test
     assert_like_numpy(f"np.bincount(i, {weights}, n)", "{}", numpy.zeros(1), i=i, n=n)
 
 
 @pytest.mark.parametrize("call", ["i", "i, minlength=3", "i, np.ones(2)", "i.astype('uint64')", "i.tolist()"])
-def test_bincount_of_the_largest_index(path, call):
+@pytest.mark.parametrize("large", [0, 32_768])
+def test_bincount_of_the_largest_index(large, call):
     """NumPy's count of bins overflows here, and it writes before the start of its result."""
-    got = attempt(eval, f"np.bincount({call})", {"np": np, "i": np.array([1, 2**63 - 1])})
-    assert_refused(got, ValueError, MemoryError, *[TypeError] * ("uint64" in call))
+    with forced_kernels(large=large), pytest.raises(ValueError, match="more bins than an array can have"):
+        eval(f"np.bincount({call})", {"np": np, "i": np.array([1, 2**63 - 1])})
 
 
 reals = st.sampled_from([0.0, 1.0, 5.5, -3.0, 11.0, 5e-324, 1e-300, 1e308, -1e308, 1 + 2e-16, numpy.inf, numpy.nan])
