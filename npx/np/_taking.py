@@ -93,7 +93,7 @@ def _choose(index: Any, *choices: Any, mode: str) -> Any:
     if index.device is CPU:
         chosen = own(numpy.asarray(read(index).choose([read(x) for x in choices], mode=mode)))
     else:
-        if mode == "raise" and any_outside(index, len(choices)):
+        if mode == "raise" and all(x.size for x in choices) and any_outside(index, len(choices)):
             raise ValueError("invalid entry in choice array")
         index = bounded(index, len(choices), mode)
         chosen = choices[0]

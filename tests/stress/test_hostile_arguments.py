@@ -5,7 +5,7 @@ A call is the text of an expression. `make stress` runs these with bounds checks
 
 import numpy
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 import npx
@@ -103,6 +103,7 @@ GATHERS = """
 
 
 @examples(120)
+@example("np.choose(i, [a, a + 1])", "{}", numpy.zeros((0, 3)), numpy.array([5]), 0, 0)
 @given(calls(GATHERS), layouts, arrays(), indices(), whole_numbers, axes)
 def test_gathers(path, call, layout, a, i, n, axis):
     assert_like_numpy(call, layout, a, i=i, n=n, axis=axis)
