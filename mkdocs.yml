@@ -21,6 +21,7 @@ validation:
 
 nav:
   - Home: index.md
+  - Install: install.md
   - Tutorial: tutorial.md
   - Coming from:
       - NumPy: numpy.md
@@ -30,6 +31,7 @@ nav:
   - Topics:
       - Gradients: autograd.md
       - GPUs and user kernels: gpu.md
+      - Profiling: profiling.md
       - Optimisers: optimizers.md
       - Random numbers: random.md
       - Files: files.md
@@ -37,6 +39,7 @@ nav:
       - Dask and MPI: distributed.md
   - What to expect:
       - Differences from NumPy: differences.md
+      - Limits and faults: limits.md
       - Performance: performance.md
       - Accuracy: accuracy.md
   - Reference:
