@@ -49,7 +49,7 @@ def _direction(descending: Any) -> dict[str, Any]:
 
 def _descends(a: Any, axis: int, descending: Any, **options: Any) -> bool:
     if descending is not None:
-        miniature(a).sort(axis, descending=descending, **options)
+        miniature(a).sort(axis, **options, **_direction(descending))
     return bool(descending)
 
 
