@@ -71,7 +71,7 @@ def sources(tmp_path_factory):
 
 def outside_symbols(assembly):
     named = re.findall(r"(?:\t(?:bl|b|callq|jmp|movabsq|adrp\tx\d+,)\s\*?\$?|:abs_g0_nc:)([A-Za-z_][\w.$]*)", assembly)
-    defined = re.findall(r"(?m)^([\w.$]+):|\.(?:comm|zerofill)\s(?:\w+,\w+,)?([\w.$]+)", assembly)
+    defined = re.findall(r"(?m)^([\w.$]+):|\.(?:comm\s|zerofill\s\w+,\w+,)([\w.$]+)", assembly)
     return {name.lstrip("_") for name in set(named) - {label or common for label, common in defined}}
 
 
