@@ -94,7 +94,8 @@ if hasattr(numpy, "row_stack"):  # NumPy has announced its removal
 
 def _directed(directive: str, ndmin: int, place: int) -> tuple[int, int, int]:
     try:
-        axis, *rest = map(int, directive.split(","))
+        fields = directive.split(",")
+        axis, *rest = map(int, fields if len(fields) == 3 else fields[:2])
     except ValueError:
         raise ValueError(f"unknown special directive {directive!r}") from None
     if rest and rest[0] > _MOST_AXES:

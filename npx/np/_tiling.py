@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import prod
+from math import inf, prod
 from typing import Any
 
 import numpy
@@ -17,6 +17,8 @@ from npx._kernels.space import Shape
 from npx.np._axes import at_axis, shape_of, with_axis
 from npx.np._creation import counting
 from npx.np._index_arrays import as_indices
+
+_MOST_ELEMENTS = numpy.iinfo(numpy.intp).max
 
 
 def _pull_tiled(g: Any, a_shape: Shape, reps: Shape) -> Any:
@@ -52,6 +54,7 @@ def _pull_repeated(g: Any, counts: Any, axis: int) -> Any:
 @rule(_pull_repeated, None)
 def _repeat(xp: Any, a: Any, counts: Any, *, axis: int) -> Any:
     if xp is numpy:
+        _check_total(counts.sum(dtype=float))
         return a.repeat(counts, axis)
     # CuPy's own takes its counts from the host, and launches a kernel for each.
     if counts.min() < 0:
@@ -60,7 +63,27 @@ def _repeat(xp: Any, a: Any, counts: Any, *, axis: int) -> Any:
     return xp.take(a, xp.searchsorted(ends, xp.arange(int(ends[-1])), side="right"), axis=axis)
 
 
-@primitive(numpy.repeat, method=True)
+def _largest(counts: Any) -> int:
+    if isinstance(counts, list | tuple):
+        return max([int(n) for n in counts if isinstance(n, int | numpy.integer)], default=0)
+    return int(counts) if isinstance(counts, numpy.integer) else 0
+
+
+def _risks_overflow(a: Any, repeats: Any = 0, *_: Any) -> float:
+    """As the size of a result, this keeps a huge count off the shortcut."""
+    if type(repeats) is not int:
+        counts = repeats._content if type(repeats) is ndarray else repeats
+        repeats = counts.item(counts.argmax()) if type(counts) is numpy.ndarray else _largest(counts)
+    return inf if repeats >> 31 > 0 else 0
+
+
+def _check_total(total: float) -> None:
+    """NumPy's total wraps, and it then writes beyond the end of its result."""
+    if total >= _MOST_ELEMENTS:
+        raise ValueError("repeat: the counts add up to more elements than an array can have")
+
+
+@primitive(numpy.repeat, method=True, size=_risks_overflow)
 def repeat(a: ArrayLike, repeats: Any, axis: Any = None) -> Any:
     a, axis = with_axis(a, axis)
     if type(repeats) is not int:
@@ -74,6 +97,7 @@ def repeat(a: ArrayLike, repeats: Any, axis: Any = None) -> Any:
         repeats = counts.item() if counts.size else 0
     if repeats < 0 and a.shape[axis]:
         raise ValueError("negative dimensions are not allowed")
+    _check_total(repeats * a.shape[axis])
     return _repeat_evenly(a, count=max(repeats, 0), axis=axis)
 
 

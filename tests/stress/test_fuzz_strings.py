@@ -72,6 +72,7 @@ def test_signatures_of_vectorize(signature):
 @examples(100)
 @example("0,3,-11", "r_")
 @example("0,3,2", "r_")
+@example("0,3,,", "c_")
 @example("0,9999999999", "c_")
 @given(mutated(["0", "-1", "0,2", "1,2,0", "0,3,-1", "r"], [*"0123,-+c", ",1", *ODD]), st.sampled_from(["r_", "c_"]))
 def test_directives(text, name):

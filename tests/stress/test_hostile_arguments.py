@@ -200,6 +200,15 @@ def test_bincount_of_the_largest_index(large, call):
         eval(f"np.bincount({call})", {"np": np, "i": np.array([1, 2**63 - 1])})
 
 
+@pytest.mark.parametrize("counts", ["2**62", "np.int64(2**62)", "[2**62] * 4", "np.full(4, 2**62)"])
+@pytest.mark.parametrize("call", ["np.repeat(a, {})", "a.repeat({})"])
+@pytest.mark.parametrize("large", [0, 32_768])
+def test_repeats_whose_total_wraps(large, call, counts):
+    """NumPy makes an empty result, and then fills it."""
+    with forced_kernels(large=large), pytest.raises(ValueError, match="more elements than an array can have"):
+        eval(call.format(counts), {"np": np, "a": np.ones(4)})
+
+
 reals = st.sampled_from([0.0, 1.0, 5.5, -3.0, 11.0, 5e-324, 1e-300, 1e308, -1e308, 1 + 2e-16, numpy.inf, numpy.nan])
 BINS = """
     np.histogram(a, n)
@@ -242,6 +251,7 @@ AXES = """
 @examples(150)
 @given(calls(AXES), layouts, arrays(["float64"]), whole_numbers, axes)
 def test_axes_and_ranks(path, call, layout, a, n, axis):
+    assume("diagonal" not in call or n != -(2**31))  # NumPy negates it as a C int, and gives a view of stray memory
     assert_like_numpy(call, layout, a, n=n, axis=axis)
 
 
