@@ -141,9 +141,8 @@ def load(
             raise TypeError(f"{name} is open as text; open it with mode 'rb'")
         stream.seek(-len(start), os.SEEK_CUR)
         if start.startswith(_ZIP_MARKS):
-            options = {"allow_pickle": allow_pickle, "pickle_kwargs": unpickling, "max_header_size": max_header_size}
             with archives.explaining(f"{name} begins as an .npz file does, but"):
-                archive = NpzFile(stream, own_fid=stream is not file, **options)
+                archive = NpzFile(stream, stream is not file, allow_pickle, unpickling, max_header_size=max_header_size)
             archive._device = asked
             opened.pop_all()
             return archive
