@@ -276,7 +276,7 @@ def test_sizes(path, call, layout, a, n, m):
     assume("0, m" not in call or max(n, m) < 10)  # NumPy may loop over the empty rows
     assume("pad" not in call or a.ndim)  # with no axis to pad, npx does not look at the widths
     assume("tile" not in call or a.size)  # NumPy does not look at the counts
-    assume(call != "np.repeat(a, n)" or -(2**63) <= n * a.size < 2**63)  # NumPy's own total would wrap
+    assume(call != "np.repeat(a, n)" or -(2**63) <= n * max(a.size, 1) < 2**63)  # NumPy's own total would wrap
     assert_like_numpy(call, layout, a, n=n, m=m)
 
 
