@@ -23,8 +23,7 @@ from tests.support import assert_same
 
 CACHE_BYTES = 1 << 20
 ALLOWED_GROWTH_MB = 10
-KERNELS_A_MINUTE = 210
-"""A short run gets a lower cap on kernels, so that it too reaches the cap in its first half."""
+FULL_MINUTES = 20
 
 STEPS = [
     lambda xp, a, b: a + b,
@@ -122,11 +121,12 @@ def soak(seconds, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=20)
+    parser.add_argument("--minutes", type=float, default=FULL_MINUTES)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     cache.MAX_BYTES = CACHE_BYTES
-    native.MAX_KERNELS = min(native.MAX_KERNELS, int(KERNELS_A_MINUTE * options.minutes))
+    # A short run gets a lower cap on kernels, so that it too reaches the cap early in its first half.
+    native.MAX_KERNELS = max(int(native.MAX_KERNELS * min(options.minutes / FULL_MINUTES, 1) ** 2), 300)
     budget._COMPILE = budget._COMPILE_A_STEP = 0
     with tempfile.TemporaryDirectory() as folder:
         os.environ["NPX_CACHE_DIR"] = folder
