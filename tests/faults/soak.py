@@ -24,6 +24,8 @@ from tests.support import assert_same
 CACHE_BYTES = 1 << 20
 ALLOWED_GROWTH_MB = 10
 FULL_MINUTES = 20
+ROUNDS_TO_FILL = 3000
+"""About as many as fill the tables of plans. Memory grows until then."""
 
 STEPS = [
     lambda xp, a, b: a + b,
@@ -143,6 +145,7 @@ def main():
     print(f"growth over the second half: {growth:+.1f} MB (at most {ALLOWED_GROWTH_MB} allowed)")
     faults = {
         "memory grew": growth > ALLOWED_GROWTH_MB,
+        "the first half did not fill the tables, so run for longer": sum(map(len, tenths[:5])) < ROUNDS_TO_FILL,
         "the cache passed its limit": largest > CACHE_BYTES,
         "nothing was evicted, so run for longer": evicted <= 0,
     }
