@@ -133,16 +133,16 @@ def test_an_interrupt_while_compiling_comes_when_that_is_over(tmp_path):
         """
         import signal, sys, threading
         from npx._kernels import settings
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         settings.fuse = "always"
         a = numpy.linspace(0, 1, 100_000)
         x = np.array(a)
 
-        def strike_in(package, attempt):
+        def strike_in(package, attempt, number=signal.SIGINT):
+            signal.signal(number, signal.default_int_handler)
             def watch(frame, event, arg):
                 if event == "call" and frame.f_globals.get("__name__", "").startswith(package):
                     sys.setprofile(None)
-                    signal.raise_signal(signal.SIGINT)
+                    signal.raise_signal(number)
             sys.setprofile(watch)
             try:
                 attempt()
@@ -154,7 +154,7 @@ def test_an_interrupt_while_compiling_comes_when_that_is_over(tmp_path):
         strike_in("llvmlite.binding.ffi", y.wait_to_read)
         strike_in("llvmlite.binding.executionengine", y.wait_to_read)
         assert (y.asnumpy() == a * 2 + 1).all()
-        strike_in("numba.core.typing", lambda: np.searchsorted(x, x))
+        strike_in("numba.core.typing", lambda: np.searchsorted(x, x), signal.SIGTERM)
         compiled = settings.counts["compiled"]
         assert (np.searchsorted(x, x).asnumpy() == a.searchsorted(a)).all()
         assert settings.counts["numba_kernel"] and settings.counts["compiled"] == compiled

@@ -51,15 +51,16 @@ class Target:
         )
 
     def object_code(self, source: str, optimize: bool) -> bytes:
-        # The global context would keep each module's constants and types for ever.
-        module = self.llvm.parse_assembly(source, self.llvm.create_context())
-        module.triple, module.data_layout = self.triple, str(self.machine.target_data)
-        module.verify()
-        if optimize:
-            tuning = self.llvm.create_pipeline_tuning_options(speed_level=1)
-            passes = self.llvm.create_pass_builder(self.machine, tuning)
-            passes.getModulePassManager().run(module, passes)
-        return self.machine.emit_object(module)
+        # The global context would keep each module's constants and types for ever. The module is closed here, since
+        # the garbage collector could free it after its context.
+        with self.llvm.create_context() as context, self.llvm.parse_assembly(source, context) as module:
+            module.triple, module.data_layout = self.triple, str(self.machine.target_data)
+            module.verify()
+            if optimize:
+                tuning = self.llvm.create_pipeline_tuning_options(speed_level=1)
+                passes = self.llvm.create_pass_builder(self.machine, tuning)
+                passes.getModulePassManager().run(module, passes)
+            return self.machine.emit_object(module)
 
     def link(self, code: bytes, name: str) -> int:
         self.engine.add_object_file(self.llvm.ObjectFileRef.from_data(code))
