@@ -57,15 +57,17 @@ def sweep(make, most):
     """Strike at `most` places, evenly spread, or with EVERY_INTERRUPT set, at all."""
     errors = numpy.geterr(), numpy.geterrcall()
     places = min(interrupted(make()[0], 0)[1] for _ in range(4))  # some runs compile, or tidy up
-    struck, chosen = 0, range(1, places + 1, 1 if os.environ.get("EVERY_INTERRUPT") else -(-places // most))
+    sent = struck = 0
+    chosen = range(1, places + 1, 1 if os.environ.get("EVERY_INTERRUPT") else -(-places // most))
     for at in chosen:
         attempt, check = make()
-        error, _ = interrupted(attempt, at)
+        error, passed = interrupted(attempt, at)
+        sent += passed >= at  # a run is shorter when other threads take more of its work
         struck += error is not None
         assert_at_rest()
         assert (numpy.geterr(), numpy.geterrcall()) == errors
         check()
-    assert struck > 0.8 * len(chosen)
+    assert struck > 0.8 * sent > 0
 
 
 @pytest.mark.parametrize("fuse", ["always", "never"])
