@@ -21,6 +21,26 @@ from npx.np._index_arrays import as_indices
 _MOST_ELEMENTS = numpy.iinfo(numpy.intp).max
 
 
+def _largest(counts: Any) -> int:
+    if isinstance(counts, list | tuple):
+        return max([int(n) for n in counts if isinstance(n, int | numpy.integer)], default=0)
+    return int(counts) if isinstance(counts, numpy.integer) else 0
+
+
+def _risks_overflow(a: Any, repeats: Any = 0, *_: Any) -> float:
+    """As the size of a result, this keeps a huge count off the shortcut."""
+    if type(repeats) is not int:
+        counts = repeats._content if type(repeats) is ndarray else repeats
+        repeats = counts.item(counts.argmax()) if type(counts) is numpy.ndarray else _largest(counts)
+    return inf if repeats >> 31 > 0 else 0
+
+
+def _check_total(total: float) -> None:
+    """NumPy's total wraps, and it then writes beyond the end of its result."""
+    if total >= _MOST_ELEMENTS:
+        raise ValueError("the repetitions come to more elements than an array can have")
+
+
 def _pull_tiled(g: Any, a_shape: Shape, reps: Shape) -> Any:
     interleaved = [n for pair in zip(reps, a_shape) for n in pair]
     return np.sum(np.reshape(g, interleaved), tuple(range(0, len(interleaved), 2)))
@@ -31,9 +51,10 @@ def _tile(xp: Any, a: Any, *, reps: Shape) -> Any:
     return xp.tile(a, reps)
 
 
-@primitive(numpy.tile)
+@primitive(numpy.tile, size=_risks_overflow)
 def tile(A: ArrayLike, reps: Any) -> Any:
     reps = shape_of(asnumpy(reps).tolist())
+    _check_total(A.size * prod(reps))
     if len(reps) > A.ndim:
         A = A[(None,) * (len(reps) - A.ndim)]
     if all(n == 1 for n in reps):
@@ -61,26 +82,6 @@ def _repeat(xp: Any, a: Any, counts: Any, *, axis: int) -> Any:
         raise ValueError("repeats may not contain negative values.")
     ends = xp.cumsum(counts)
     return xp.take(a, xp.searchsorted(ends, xp.arange(int(ends[-1])), side="right"), axis=axis)
-
-
-def _largest(counts: Any) -> int:
-    if isinstance(counts, list | tuple):
-        return max([int(n) for n in counts if isinstance(n, int | numpy.integer)], default=0)
-    return int(counts) if isinstance(counts, numpy.integer) else 0
-
-
-def _risks_overflow(a: Any, repeats: Any = 0, *_: Any) -> float:
-    """As the size of a result, this keeps a huge count off the shortcut."""
-    if type(repeats) is not int:
-        counts = repeats._content if type(repeats) is ndarray else repeats
-        repeats = counts.item(counts.argmax()) if type(counts) is numpy.ndarray else _largest(counts)
-    return inf if repeats >> 31 > 0 else 0
-
-
-def _check_total(total: float) -> None:
-    """NumPy's total wraps, and it then writes beyond the end of its result."""
-    if total >= _MOST_ELEMENTS:
-        raise ValueError("repeat: the counts add up to more elements than an array can have")
 
 
 @primitive(numpy.repeat, method=True, size=_risks_overflow)

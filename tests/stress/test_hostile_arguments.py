@@ -201,7 +201,7 @@ def test_bincount_of_the_largest_index(large, call):
 
 
 @pytest.mark.parametrize("counts", ["2**62", "np.int64(2**62)", "[2**62] * 4", "np.full(4, 2**62)"])
-@pytest.mark.parametrize("call", ["np.repeat(a, {})", "a.repeat({})"])
+@pytest.mark.parametrize("call", ["np.repeat(a, {})", "a.repeat({})", "np.tile(a[:, None], {})"])
 @pytest.mark.parametrize("large", [0, 32_768])
 def test_repeats_whose_total_wraps(large, call, counts):
     """NumPy makes an empty result, and then fills it."""
@@ -275,7 +275,7 @@ sizes = st.integers(-2, 6) | st.sampled_from([2**50, *BEYOND_MEMORY])
 def test_sizes(path, call, layout, a, n, m):
     assume("0, m" not in call or max(n, m) < 10)  # NumPy may loop over the empty rows
     assume("pad" not in call or a.ndim)  # with no axis to pad, npx does not look at the widths
-    assume("tile" not in call or a.size)  # NumPy does not look at the counts
+    assume("tile" not in call or (a.size and max(abs(n), abs(m)) <= 2**50))  # NumPy's counts go unread, or wrap
     assume(call != "np.repeat(a, n)" or -(2**63) <= n * max(a.size, 1) < 2**63)  # NumPy's own total would wrap
     assert_like_numpy(call, layout, a, n=n, m=m)
 
