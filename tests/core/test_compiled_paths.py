@@ -191,7 +191,7 @@ for _ in range(150_000):
     x[0] += 1
 import threading
 [thread.join() for thread in threading.enumerate()[1:]]
-print(x[0], type(vars(np.ndarray)["__array_ufunc__"]).__name__)
+print(x[0], type(vars(np.ndarray)["__getitem__"]).__name__)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["150000.0", "method_descriptor"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from npx._core.compiled.arithmetic import call_on_two
 from npx._core.compiled.looping import run, values_of
 from npx._core.compiled.objects import (
     CLEAR_ERROR,
@@ -28,6 +29,7 @@ from npx._core.compiled.objects import (
     SLOT,
     STRIDES,
     TUPLE,
+    TWIN,
     TYPE,
     UINT32,
     WHOLE,
@@ -125,7 +127,7 @@ def getitem(method: Word, self: Word, key: Word) -> Word:
             made = invoke(env[GET_ITEM], buffer, index or key)
         if made != DECLINED:
             return wrapped(made, env[NONE] if index else owner_of(self))
-    return invoke(method[SLOT], self, key)
+    return call_on_two(method[TWIN], self, key)
 
 
 def is_same_window(a: Word, b: Word) -> Word:

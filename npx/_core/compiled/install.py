@@ -36,8 +36,8 @@ from npx._kernels.cpu import native, words
 
 # Words of a type: three slots, and the tables of its number and mapping slots.
 _DEALLOCATE, _CALL, _COMPARE, _NUMBER, _MAPPING = 6, 16, 25, 12, 14
-# METH_FASTCALL, and that with METH_KEYWORDS.
-_SEVERAL, _KEYWORDS = 0x80, 0x82
+# METH_O, METH_FASTCALL, and that with METH_KEYWORDS.
+_ONE, _SEVERAL, _KEYWORDS = 0x8, 0x80, 0x82
 
 
 class _Method(NamedTuple):
@@ -162,9 +162,12 @@ def _build() -> list[tuple[Callable[[Any], None], Any, Any]]:
             slots.setdefault(_slot(method.holder, method.slot), addresses[k])
     named = {method.name: address for method, address in zip(_METHODS, addresses)}
     hook = table(text("__array_ufunc__"), named["array_ufunc"], _KEYWORDS, 0)
+    reader = table(text("__getitem__"), named["getitem"], _ONE, 0)
     getter = table(text("T"), named["T"], 0, text(vars(ndarray)["T"].__doc__), 0)
     attributes = {
         (ndarray, "__array_ufunc__"): _made_by("PyDescr_NewMethod", id(ndarray), hook),
+        # The interpreter would run a Python `__getitem__` inline, past the slot.
+        (ndarray, "__getitem__"): _made_by("PyDescr_NewMethod", id(ndarray), reader),
         (ndarray, "T"): _made_by("PyDescr_NewGetSet", id(ndarray), getter),
         (flat, "call"): _made_by("PyCFunction_NewEx", table(text("call"), exported["routine"], _SEVERAL, 0), 0, 0),
     }

@@ -58,6 +58,8 @@ class Target:
             module.verify()
             if optimize:
                 tuning = self.llvm.create_pipeline_tuning_options(speed_level=1)
+                # These loops are over a few axes, or have vectors already. Widening them only takes time.
+                tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = False
                 passes = self.llvm.create_pass_builder(self.machine, tuning)
                 passes.getModulePassManager().run(module, passes)
             return self.machine.emit_object(module)
