@@ -25,6 +25,7 @@ def pytest_configure(config):
     from npx._kernels import settings
 
     settings.max_recycled_bytes = 0  # reused buffers would hide from the tests that count memory
+    settings.eager_bytes = 0  # so that arrays just over `large` exercise deferral
     flat.calls_left = -1  # the compiled flat paths are used only where a test asks for them
     if config.getoption("--device") == "gpu":
         from tests.cuda import double

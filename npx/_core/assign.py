@@ -23,9 +23,6 @@ Adjoint = Callable[[Any, Sequence[Link | None]], Sequence[Any]]
 """Given the gradient of a written window, turns it in place into that of the window before the write,
 and returns the gradients of the values written."""
 
-_THREADED_COPY = 32
-"""A plain copy is left to NumPy below this many bytes times `settings.large`."""
-
 
 def as_value(value: Any, dtype: numpy.dtype, device: Device, name: str = "assignment") -> Any:
     """What is to be written, as an npx array on `device` or a private 0-d host array."""
@@ -152,7 +149,7 @@ def store(target: ndarray, value: Any, dying: Sequence[Any] = ()) -> None:
 
 def _is_numpys(buffer: numpy.ndarray, source: Any) -> bool:
     return (
-        (type(source) is Host and source.dtype is buffer.dtype and buffer.nbytes < _THREADED_COPY * settings.large)
+        (type(source) is Host and source.dtype is buffer.dtype and settings.is_light(buffer.nbytes))
         or not buffer.flags.aligned
         or overlaps_itself(buffer.shape, buffer.strides, buffer.itemsize)
     )
@@ -213,7 +210,7 @@ def _write_chain(chain: Chain, overlapping: list[Buffer], buffer: Buffer, storag
             return evaluate.run(chain, buffer)[1]
         aside = memory.empty(layout.shape, layout.dtype, layout.strides, layout.device)
         report = evaluate.run(chain, aside)[1]
-        if type(buffer) is Host and buffer.nbytes < _THREADED_COPY * settings.large:
+        if type(buffer) is Host and settings.is_light(buffer.nbytes):
             buffer[...] = aside
             return report
         with lock:

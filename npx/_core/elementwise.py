@@ -11,9 +11,10 @@ import numpy
 
 from npx._core import defer, faults, flat, memory, tape
 from npx._core.arguments import NUMBERS, operands_on_one_device
-from npx._core.array import Array, ndarray, own, read, scalar, table
+from npx._core.array import Array, ndarray, own, read, scalar, table, write
+from npx._core.assign import assign
 from npx._core.device import CPU, Device
-from npx._core.expression import Plan
+from npx._core.expression import Layout, Plan
 from npx._core.memory import CPU_DTYPES, Host
 from npx._core.rules import names_of
 from npx._core.saving import restore, save
@@ -36,6 +37,7 @@ _WEAK: dict[type, Any] = {int: int, float: float, complex: complex, bool: numpy.
 _OPERANDS = ("x", "y", "z", "w")
 _OUT, _G = -2, -1
 _MAX_PLANS = 1024
+_CALLS_A_STEP = 16
 # Python's complex is among them because it takes a float64 for a float, and so answers `1j * x` itself.
 _INEXACT = frozenset({complex, *(numpy.dtype(code).type for code in numpy.typecodes["AllFloat"])})
 
@@ -52,6 +54,7 @@ class Step:
     - `host` computes it on NumPy arrays, and serves small operands and dtypes with no formula.
     - `exact` formulas have the bits of `host`. `own` ones differ by rounding, so every large CPU call uses them.
       Both serve the GPU too, unless `cuda` has another; with none at all, CuPy's ufunc of that name does.
+      For the kinds in `quick`, though, `host` is so quick that it serves every result that is light.
     - `partials` has one entry for each operand: None if it has no gradient by nature, the constant 0, 1 or -1,
       or a function of those it needs among `x`, `y`, `z`, `w` (the operands) and `out`. A function that also
       takes `g` returns the operand's gradient rather than the derivative.
@@ -68,6 +71,7 @@ class Step:
         *,
         own: Formulas | None = None,
         cuda: Formulas | None = None,
+        quick: str = "",
         partials: Sequence[Partial] = (),
         loop: Callable[[Sequence[Any]], Loop] | None = None,
         faults: bool = False,
@@ -76,7 +80,7 @@ class Step:
         name: str | None = None,
     ) -> None:
         self.host, self.name = host, name or host.__name__.lstrip("_")
-        self.exact, self.own, self.cuda = exact or {}, own or {}, cuda or {}
+        self.exact, self.own, self.cuda, self.quick = exact or {}, own or {}, cuda or {}, quick
         self.partials, self.faults, self.spreads, self.reports = partials, faults, spreads, reports
         self.loop = loop or (_loop_of(host) if isinstance(host, numpy.ufunc) else common_type)
         self.needs = [tuple(map(_slot, names_of(p))) if callable(p) else () for p in partials]
@@ -101,10 +105,30 @@ class Step:
         return self.finish(self._compute(given, device, hold), given)
 
     def planned(self, operands: Sequence[Any], hold: bool = False) -> ndarray | None:
-        """The pending result, unrecorded, if operands like these have been deferred before."""
+        """The result, unrecorded, if operands like these have been seen before."""
         plan = self._plans.get(tuple(map(defer.form, operands)))
         if plan is None or (plan.layout.size < settings.large and plan.layout.device is CPU):
             return None
+        if settings.is_light(plan.weight):
+            return own(self.host(*_at_once(operands)))
+        return self._deferred(plan, operands, hold)
+
+    def into(self, operands: Sequence[Any], out: ndarray, dying: Sequence[Any] = ()) -> bool:
+        """Write the result, unrecorded, if `planned` could give it and it fits `out`; and say whether that was so."""
+        plan, data = self._plans.get(tuple(map(defer.form, operands))), out._content
+        if plan is None or plan.layout.shape != data.shape or plan.layout.dtype != data.dtype:
+            return False
+        if settings.is_light(plan.weight) and type(data) is Host:
+            self.host(*_at_once(operands), out=write(out))
+            return True
+        if plan.layout.size < settings.large and plan.layout.device is CPU:
+            return False
+        value = self._deferred(plan, operands, True)
+        if value is not None:
+            assign(out, value, [value, *dying])
+        return value is not None
+
+    def _deferred(self, plan: Plan, operands: Sequence[Any], hold: bool) -> ndarray | None:
         policy = faults.policy() if plan.checked else faults.QUIET
         try:
             return None if policy == faults.STRICT else defer.pending(plan, operands, hold, policy)
@@ -191,13 +215,24 @@ class Step:
         forms = tuple(map(defer.form, operands))
         if len(self._plans) >= _MAX_PLANS:
             self._plans.clear()
-        plan = self._plans.setdefault(forms, Plan(operation, layout))
+        plan = self._plans.setdefault(forms, Plan(operation, layout, self._weight(operation, layout, arrays)))
+        if settings.is_light(plan.weight):
+            return self._on_host(operands)
         policy = faults.policy() if plan.checked else faults.QUIET
         if policy == faults.STRICT:
             checked = self._on_host(operands)
             if operation.exact:
                 return checked
         return defer.pending(plan, args, hold, max(policy, faults.QUIET))
+
+    def _weight(self, operation: Operation, layout: Layout, buffers: list[Any]) -> float:
+        nbytes = layout.size * max(dtype.itemsize for dtype in (*operation.takes, operation.gives))
+        if layout.device is CPU and operation.takes[0].kind in self.quick:
+            return nbytes  # its bits may differ, so size alone decides
+        cheap = operation.exact and not operation.reports and isinstance(self.host, numpy.ufunc)
+        if not (cheap and all(type(x) is Host for x in buffers)):
+            return inf
+        return max([nbytes, *(settings.GAPS * x.nbytes for x in buffers if not x.flags.forc)])
 
     def _on_host(self, operands: list[Any]) -> Any:
         return self.host(*[read(x) if isinstance(x, Array) else x for x in operands])
@@ -239,6 +274,11 @@ class Step:
 
     def _host_into(self, *operands: numpy.ndarray, out: numpy.ndarray) -> None:
         out[...] = self.host(*operands)
+
+
+def _at_once(operands: Sequence[Any]) -> list[Any]:
+    flat.count_as(_CALLS_A_STEP)
+    return [read(x) if type(x) is ndarray or type(x) is scalar else x for x in operands]
 
 
 def _slot(name: str) -> int:

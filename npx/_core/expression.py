@@ -6,7 +6,7 @@ import itertools
 import weakref
 from collections.abc import Sequence
 from functools import cache
-from math import prod
+from math import inf, prod
 from typing import Any
 
 import numpy
@@ -37,10 +37,12 @@ class Layout:
 class Plan:
     """An operation on operands of given layouts. Plans are cached, and stand for all that in other caches' keys."""
 
-    __slots__ = ("checked", "layout", "operation")
+    __slots__ = ("checked", "layout", "operation", "weight")
 
-    def __init__(self, operation: Operation, layout: Layout) -> None:
+    def __init__(self, operation: Operation, layout: Layout, weight: float = inf) -> None:
         self.operation, self.layout = operation, layout
+        self.weight = weight
+        """The bytes of its widest operand or result, if NumPy could do this step at once at the speed of a copy."""
         self.checked = operation.may_fault and layout.device is CPU
 
 

@@ -27,6 +27,14 @@ def compile_paths() -> None:
     install.start()
 
 
+def count_as(calls: int) -> None:
+    """For a path on which native code would save as much as on so many small calls."""
+    global calls_left
+    calls_left -= calls
+    if -calls < calls_left <= 0:
+        compile_paths()
+
+
 def call(
     function: Callable[..., Any],
     on_array: Callable[..., Any],
@@ -78,6 +86,26 @@ def call_on_sequence(function: Callable[..., Any], args: tuple[Any, ...], kwargs
     if "device" in kwargs or not all(map(_is_plain, (*args[1:], *kwargs.values()))):
         return MISS
     return adopted(function(type(items)(raw), *args[1:], **kwargs), tuple(items))
+
+
+def call_with_keywords(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], reach: int, writes: bool
+) -> Any:
+    """As `call`, where keywords may be arrays too. If the routine `writes` some, nothing may depend on any."""
+    limit, given, raw = settings.large * reach, (*args, *kwargs.values()), []
+    if open_recordings or not limit or "device" in kwargs or "like" in kwargs:
+        return MISS
+    for x in given:
+        if type(x) is ndarray:
+            owner = x if x._base is None else x._base
+            if type(x._content) is not Host or x._content.size >= limit or x._content.dtype.hasobject:
+                return MISS
+            if writes and (owner._entry is not None or (owner._storage is not None and owner._storage.readers)):
+                return MISS
+        elif not _is_plain(x):
+            return MISS
+        raw.append(x._content if type(x) is ndarray else x)
+    return adopted(function(*raw[: len(args)], **dict(zip(kwargs, raw[len(args) :]))), given)
 
 
 def small_operands(operands: Sequence[Any]) -> list[Any] | None:

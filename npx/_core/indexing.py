@@ -49,11 +49,9 @@ def getitem(self: ndarray, key: Any) -> Any:
         if type(key) is tuple:
             for part in key:
                 if type(part) not in _BASIC:
-                    return _get(self, key)
+                    return _get_by_arrays(self, key)
         elif type(key) not in _BASIC:
-            if type(key) is ndarray and not open_recordings and not data.dtype.hasobject and _is_on_host(key):
-                return own(gathering.gather(data, (key._content,)))
-            return _get(self, key)
+            return _get_by_arrays(self, key)
         flat.calls_left -= 1
         if not flat.calls_left:
             flat.compile_paths()
@@ -94,6 +92,8 @@ def setitem(self: ndarray, key: Any, value: Any) -> None:
         if data.size >= settings.large and data.dtype.kind in "biufc" and _only_slices(key):
             assign(view(self, data[key]), value, [value] if is_dying_operand(count) else ())
             return
+        if owner._entry is None and not open_recordings and _set_by_arrays(self, key, value):
+            return
         # A recorded scalar goes into an array with no readers, leaves or exports.
         if type(value) is scalar and owner is self and self._storage is None and _is_element(key, data.ndim):
             source, link = value._content, tape.link(value)
@@ -108,9 +108,35 @@ def _only_slices(key: Any) -> bool:
     return type(key) is slice or (type(key) is tuple and set(map(type, key)) == _SLICES)
 
 
-def _is_on_host(index: ndarray) -> bool:
-    """Whether an index array has axes and lies on the CPU. If so, it is evaluated."""
-    return bool(index._content.shape) and type(read(index)) is Host
+def _host_key(key: Any) -> Key | None:
+    """NumPy's key, if this one has npx arrays, which all have axes and lie on the CPU, and else only basic parts."""
+    parts, found = [], False
+    for part in key if type(key) is tuple else (key,):
+        if type(part) is ndarray and part._content.shape:
+            part, found = read(part), True
+            if type(part) is not Host:
+                return None
+        elif type(part) not in _BASIC:
+            return None
+        parts.append(part)
+    return tuple(parts) if found else None
+
+
+def _get_by_arrays(x: ndarray, key: Any) -> Any:
+    raw = None if open_recordings or x._content.dtype.hasobject else _host_key(key)
+    return _get(x, key) if raw is None else own(gathering.gather(x._content, raw))
+
+
+def _set_by_arrays(x: ndarray, key: Any, value: Any) -> bool:
+    """For an array on the CPU that has no history. Says whether it wrote."""
+    if (type(value) is ndarray or type(value) is float or type(value) is int) and x._content.dtype.kind in "biufc":
+        raw = _host_key(key)
+        if raw is not None:
+            source = read(value) if type(value) is ndarray else as_value(value, x._content.dtype, CPU)
+            if type(source) is Host and source.dtype is x._content.dtype:
+                gathering.scatter(settled(x), raw, source)
+                return True
+    return False
 
 
 def _is_element(key: Any, ndim: int) -> bool:

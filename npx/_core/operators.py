@@ -126,12 +126,9 @@ def in_place(operate: Operator, function: ufunc, general: Operator | None = None
         if self.device is CPU and isinstance(other, Host) and type(other) is not Host:
             return forward.call(operate, (self, other), {}, Survey((self, other)), [self])
         dying = [other] if is_dying_operand(count) else []
-        if step is not None and not open_recordings and (type(other) is ndarray or type(other) in NUMBERS):
-            value = step.planned((self, other), hold=True)
-            if value is not None and (value.dtype, value.shape) == (self.dtype, self.shape):
-                assign(self, value, [value, *dying])
-                return self
-            del value  # or the barrier would compute it
+        plain = step is not None and not open_recordings and (type(other) is ndarray or type(other) in NUMBERS)
+        if plain and general is None and step.into((self, other), self, dying):  # type: ignore[union-attr]
+            return self
         if general is not None and self.dtype.kind == "c" and type(other) in (int, float):
             assign(self, general(self, other))
             return self

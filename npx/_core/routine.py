@@ -34,6 +34,8 @@ registry: dict[Any, Any] = {}
 
 ANY_SIZE = 1 << 32
 """The `reach` of a routine whose CPU kernel is NumPy's own function."""
+ONE_PASS = 24
+"""The `reach` of a routine that NumPy does in about one quick pass, which only threads can better."""
 
 _NO_VALUE = numpy._NoValue
 
@@ -54,6 +56,7 @@ class Declaration:
         writes: Writes | None = None,
         shortcut: bool = True,
         reach: int = 1,
+        exact: bool = True,
         size: Function | None = None,
         method: bool = False,
         keeps: bool = False,
@@ -72,6 +75,8 @@ class Declaration:
         """Whether small calls go to NumPy. Even without it, other libraries' arrays and other dtypes do."""
         self.reach = ANY_SIZE if body is None else reach
         """How many times `settings.large` still counts as small, for a body that gains only on larger arrays."""
+        self.exact = exact
+        """Whether the body has NumPy's bits within its reach, so that a pending operand may be fused into it."""
         self.size = size
         """For a result that can be far larger than the operands: its size, from the arguments by position."""
         self.method = method
@@ -150,7 +155,7 @@ class Declaration:
             return False  # NumPy refuses it in the dispatch that is skipped here
         if not _all_numeric(found) or any(self.shortcut or not callable(x) for x in found.outsiders):
             return True
-        if not self.shortcut or (self.reach < ANY_SIZE and any(map(_is_pending, found.arrays))):
+        if not self.shortcut or (self.exact and self.reach < ANY_SIZE and any(map(_is_pending, found.arrays))):
             return False
         largest = max((x.size for x in found.every()), default=0)
         return largest < settings.large * self.reach and not self.makes_much(args)
@@ -224,10 +229,15 @@ def _entrance(declaration: Declaration) -> Function:
     current, reach, size = default.get, declaration.reach, declaration.size
 
     def routine(*args: Any, **kwargs: Any) -> Any:
-        if len(args) <= declaration.flat and current()[0] is CPU and not (size and declaration.makes_much(args)):
-            value = flat.call(function, on_array, args, kwargs, reach)
-            if value is MISS and args and (type(args[0]) is list or type(args[0]) is tuple):
+        if declaration.flat >= 0 and current()[0] is CPU and not (size and declaration.makes_much(args)):
+            reads = len(args) <= declaration.flat
+            if reads and (value := flat.call(function, on_array, args, kwargs, reach)) is not MISS:
+                return value
+            if reads and args and (type(args[0]) is list or type(args[0]) is tuple):
                 value = flat.call_on_sequence(function, args, kwargs, reach)
+            elif kwargs or not reads:
+                writes = not (reads and declaration.writes.keys().isdisjoint(kwargs))
+                value = flat.call_with_keywords(function, args, kwargs, reach, writes)
             if value is not MISS:
                 return value
         if args and type(args[0]) is ndarray and type(data := args[0]._content) is Expression:

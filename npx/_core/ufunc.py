@@ -101,11 +101,7 @@ class ufunc(metaclass=_UfuncType):
                 return False
             self._numpy(*raw)
             return True
-        value = self._step.planned(operands, hold=True) if self._step is not None and _are_ours(operands) else None
-        if value is None or (value.dtype, value.shape) != (out.dtype, out.shape):
-            return False
-        assign(out, value, [value])
-        return True
+        return self._step is not None and _are_ours(operands) and self._step.into(operands, out)
 
     def _general(self, args: Sequence[Any], kwargs: dict[str, Any], dying: Sequence[Any] = ()) -> Any:
         """`dying` are operands that nothing else holds."""

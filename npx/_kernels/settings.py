@@ -31,6 +31,12 @@ check_bounds = _switch("NPX_CHECK_BOUNDS")
 large = 32_768
 """Elements from which a CPU result is deferred and uses npx's kernels; smaller ones go to NumPy."""
 
+eager_bytes = 32
+"""Below this many bytes times `large`, a cheap step on stored operands runs at once: it takes less than deferring."""
+
+GAPS = 4
+"""There, an operand with gaps counts so many times over: NumPy copies it through a buffer, and a stencil has many."""
+
 chunk = 16_384
 """Elements in the least piece of work that a thread claims."""
 
@@ -51,3 +57,8 @@ fuse: Literal["auto", "always", "never"] = "auto"
 
 counts: Counter[str] = Counter()
 """Events by name: `kernel`, `fused`, `threaded`, `unfused`, `compiled`, `loaded`, `saved_copy`."""
+
+
+def is_light(nbytes: float) -> bool:
+    """Whether a cheap pass over so many bytes is NumPy's to make at once."""
+    return nbytes < large * eager_bytes

@@ -8,7 +8,7 @@ import numpy
 
 from npx import np
 from npx._core.arguments import ArrayLike, Operand
-from npx._core.routine import composite
+from npx._core.routine import ONE_PASS, composite
 
 
 def _shifted(x: Any, axes: Any, direction: int) -> Any:
@@ -16,12 +16,12 @@ def _shifted(x: Any, axes: Any, direction: int) -> Any:
     return np.roll(x, [direction * (x.shape[axis] // 2) for axis in axes], axes)
 
 
-@composite(numpy.fft.fftshift)
+@composite(numpy.fft.fftshift, reach=2 * ONE_PASS)
 def fftshift(x: ArrayLike, axes: Any = None) -> Any:
     return _shifted(x, axes, 1)
 
 
-@composite(numpy.fft.ifftshift)
+@composite(numpy.fft.ifftshift, reach=2 * ONE_PASS)
 def ifftshift(x: ArrayLike, axes: Any = None) -> Any:
     return _shifted(x, axes, -1)
 

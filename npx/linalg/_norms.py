@@ -14,7 +14,7 @@ from npx._core.arguments import ArrayLike
 from npx._core.array import read, result
 from npx._core.device import CPU
 from npx._core.elementwise import chain
-from npx._core.routine import composite, primitive
+from npx._core.routine import ONE_PASS, composite, primitive
 from npx._core.rules import rule
 from npx._kernels import settings
 from npx._kernels.space import Shape
@@ -79,7 +79,7 @@ def _with_axes(value: Any, x: Any, axes: Any, keepdims: bool) -> Any:
     return np.asarray(value).reshape([1 if k in axes else n for k, n in enumerate(x.shape)])
 
 
-@primitive(numpy.linalg.norm)
+@primitive(numpy.linalg.norm, reach=2 * ONE_PASS, exact=False)
 def norm(x: ArrayLike, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     x = _inexact(x)
     if axis is None:
@@ -99,12 +99,12 @@ def norm(x: ArrayLike, ord: Any = None, axis: Any = None, keepdims: bool = False
     return _with_axes((_of_vectors if len(axes) == 1 else _of_matrices)(x, ord, axes), x, axes, keepdims)
 
 
-@composite(numpy.linalg.matrix_norm)
+@composite(numpy.linalg.matrix_norm, reach=2 * ONE_PASS, exact=False)
 def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Any = "fro") -> Any:
     return norm(x, ord, (-2, -1), keepdims)
 
 
-@composite(numpy.linalg.vector_norm)
+@composite(numpy.linalg.vector_norm, reach=2 * ONE_PASS, exact=False)
 def vector_norm(x: ArrayLike, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
     axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
     x = _inexact(x)

@@ -11,12 +11,12 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from npx import np
 from npx._core import tape
 from npx._core.arguments import ArrayLike, Operand
-from npx._core.routine import composite
+from npx._core.routine import ONE_PASS, composite
 from npx.np._axes import along, sliced
 from npx.np._surrogates import with_value
 
 
-@composite(numpy.diff)
+@composite(numpy.diff, reach=ONE_PASS)
 def diff(a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, append: ArrayLike = None) -> Any:
     if n == 0:
         return a
@@ -35,7 +35,7 @@ def diff(a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, ap
     return a
 
 
-@composite(numpy.ediff1d)
+@composite(numpy.ediff1d, reach=ONE_PASS)
 def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None) -> Any:
     flat = ary.ravel()
     for name, x in (("to_begin", to_begin), ("to_end", to_end)):
@@ -97,7 +97,7 @@ def _slopes(f: Any, h: Any, edge_order: int) -> tuple[Any, ...]:
     return tuple(map(with_value, _uneven_slopes(f, h, edge_order), _even_slopes(f, h[0], edge_order)))
 
 
-@composite(numpy.gradient)
+@composite(numpy.gradient, reach=3)
 def gradient(f: ArrayLike, *varargs: Operand, axis: Any = None, edge_order: int = 1) -> Any:
     axes = range(f.ndim) if axis is None else normalize_axis_tuple(axis, f.ndim)
     spacings = _spacings(varargs, [f.shape[k] for k in axes])
@@ -117,7 +117,7 @@ def gradient(f: ArrayLike, *varargs: Operand, axis: Any = None, edge_order: int 
     return results[0] if len(results) == 1 else tuple(results)
 
 
-@composite(numpy.trapezoid)
+@composite(numpy.trapezoid, reach=8)
 def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: Operand = 1.0, axis: int = -1) -> Any:
     if not -y.ndim <= axis < y.ndim:
         raise IndexError(f"trapezoid: axis {axis} is out of bounds for an array of dimension {y.ndim}")
@@ -127,7 +127,7 @@ def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: Operand = 1.0, axis: int = 
     return np.sum(dx * (y[sliced(k, 1, None)] + y[sliced(k, -1)]) / 2.0, axis)
 
 
-@composite(numpy.unwrap)
+@composite(numpy.unwrap, reach=8)
 def unwrap(p: ArrayLike, discont: Operand = None, axis: int = -1, *, period: Operand = 2 * math.pi) -> Any:
     jumps = diff(p, axis=axis)
     dtype = np.result_type(jumps, period)

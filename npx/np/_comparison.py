@@ -9,10 +9,10 @@ import numpy
 from npx import np
 from npx._core.arguments import ArrayLike, Operand, Out
 from npx._core.array import asnumpy
-from npx._core.routine import composite
+from npx._core.routine import ONE_PASS, composite
 
 
-@composite(numpy.isclose, constant="booleans")
+@composite(numpy.isclose, reach=3, constant="booleans")
 def isclose(a: Operand, b: Operand, rtol: Operand = 1e-05, atol: Operand = 1e-08, equal_nan: bool = False) -> Any:
     if a is None or b is None:
         return NotImplemented
@@ -24,7 +24,7 @@ def isclose(a: Operand, b: Operand, rtol: Operand = 1e-05, atol: Operand = 1e-08
         return close | (np.isnan(a) & np.isnan(b)) if equal_nan else close
 
 
-@composite(numpy.allclose, constant="booleans")
+@composite(numpy.allclose, reach=8, constant="booleans")
 def allclose(a: Operand, b: Operand, rtol: Operand = 1e-05, atol: Operand = 1e-08, equal_nan: bool = False) -> Any:
     return bool(np.all(isclose(a, b, rtol, atol, equal_nan)))
 
@@ -37,7 +37,7 @@ def _as_arrays(*values: Any) -> list[Any] | None:
         return None
 
 
-@composite(numpy.array_equal, constant="booleans")
+@composite(numpy.array_equal, reach=4 * ONE_PASS, constant="booleans")
 def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> Any:
     pair = _as_arrays(a1, a2)
     if pair is None or pair[0].shape != pair[1].shape:
@@ -48,7 +48,7 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> Any:
     return bool(np.all((a == b) | (np.isnan(a) & np.isnan(b)) if equal_nan else a == b))
 
 
-@composite(numpy.array_equiv, constant="booleans")
+@composite(numpy.array_equiv, reach=4 * ONE_PASS, constant="booleans")
 def array_equiv(a1: Any, a2: Any) -> Any:
     pair = _as_arrays(a1, a2)
     if pair is None or any(m != n and 1 not in (m, n) for m, n in zip(pair[0].shape[::-1], pair[1].shape[::-1])):

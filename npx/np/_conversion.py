@@ -12,7 +12,7 @@ from npx._core.arguments import NUMBERS, PLAIN, ArrayLike, Survey, dtype_of
 from npx._core.array import Array, foreign, ndarray, own, read, scalar
 from npx._core.device import CPU, Device, default, placement
 from npx._core.memory import NUMERIC_DTYPES, Host
-from npx._core.routine import by_hand, composite, primitive
+from npx._core.routine import ONE_PASS, by_hand, composite, primitive
 from npx._core.saving import track
 from npx._core.tape import Entry, open_recordings
 from npx._core.views import axis_order, flags_of
@@ -33,7 +33,7 @@ def copied(x: Any, dtype: Any = None, order: Any = "K") -> ndarray:
         items = data.ravel().tolist()
         if Survey(items).tracked():
             return array(items, dtype).reshape(data.shape).copy(order)
-    if type(data) is Host and data.size < settings.large:
+    if type(data) is Host and (data.size < settings.large or settings.is_light(data.nbytes // 2)):
         made = own(data.astype(data.dtype if dtype is None else dtype, order or "K"))
     else:
         wanted, device = data.dtype if dtype is None else dtype_of(dtype), x.device
@@ -230,7 +230,7 @@ def copy(a: ArrayLike, order: Any = "K", subok: bool = False) -> Any:
     return copied(a, None, order)
 
 
-@composite(numpy.astype)
+@composite(numpy.astype, reach=ONE_PASS)
 def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Any:
     if not isinstance(x, ndarray | numpy.generic):
         raise TypeError(f"Input should be a NumPy array or scalar. It is a {type(x)} instead.")

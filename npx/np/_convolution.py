@@ -10,7 +10,7 @@ from npx import np
 from npx._core.arguments import ArrayLike
 from npx._core.device import CPU
 from npx._core.elementwise import conjugated
-from npx._core.routine import primitive
+from npx._core.routine import ONE_PASS, primitive
 from npx._core.rules import kernel, rule
 from npx._core.views import viewed
 
@@ -89,14 +89,14 @@ def _check(a: Any, v: Any) -> None:
             raise ValueError(f"object {'too deep' if x.ndim else 'of too small depth'} for desired array")
 
 
-@primitive(numpy.convolve)
+@primitive(numpy.convolve, reach=ONE_PASS)
 def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Any:
     a, v = np.atleast_1d(a, v)
     _check(a, v)
     return _in_mode(a, v, mode)
 
 
-@primitive(numpy.correlate)
+@primitive(numpy.correlate, reach=ONE_PASS)
 def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> Any:
     _check(a, v)
     return _in_mode(a, conjugated(v[::-1]), mode, late=len(v) > len(a))

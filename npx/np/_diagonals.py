@@ -9,13 +9,13 @@ import numpy
 
 from npx import np
 from npx._core.arguments import ArrayLike
-from npx._core.routine import composite, viewing
+from npx._core.routine import ONE_PASS, composite, viewing
 from npx.np._creation import counting
 
 diagonal = viewing(numpy.diagonal, method=True)
 
 
-@composite(numpy.diag)
+@composite(numpy.diag, reach=ONE_PASS)
 def diag(v: ArrayLike, k: int = 0) -> Any:
     if v.ndim == 2:
         return diagonal(v, k)
@@ -28,7 +28,7 @@ def diag(v: ArrayLike, k: int = 0) -> Any:
     return made
 
 
-@composite(numpy.diagflat)
+@composite(numpy.diagflat, reach=ONE_PASS)
 def diagflat(v: ArrayLike, k: int = 0) -> Any:
     return diag(v.ravel(), k)
 
@@ -51,12 +51,12 @@ def _lower_of(m: Any, k: int) -> Any:
     return _lower(m.shape[max(m.ndim - 2, 0)], m.shape[-1], k)
 
 
-@composite(numpy.tril)
+@composite(numpy.tril, reach=ONE_PASS)
 def tril(m: ArrayLike, k: int = 0) -> Any:
     return np.where(_lower_of(m, k), m, m.dtype.type(0))
 
 
-@composite(numpy.triu)
+@composite(numpy.triu, reach=ONE_PASS)
 def triu(m: ArrayLike, k: int = 0) -> Any:
     return np.where(_lower_of(m, int(k) - 1), m.dtype.type(0), m)
 

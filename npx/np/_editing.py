@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from npx import np
 from npx._core.arguments import ArrayLike
 from npx._core.array import Array, ndarray
-from npx._core.routine import composite
+from npx._core.routine import ONE_PASS, composite
 from npx.np._axes import at_axis, flat_or_along, sliced
 from npx.np._creation import counting
 from npx.np._index_arrays import as_indices
@@ -43,7 +43,7 @@ def _positions(obj: Any, arr: ndarray) -> ndarray:
     return positions if positions.size or isinstance(obj, ndarray) else positions.astype(numpy.intp)
 
 
-@composite(numpy.delete)
+@composite(numpy.delete, reach=2 * ONE_PASS)
 def delete(arr: ArrayLike, obj: Any, axis: Any = None) -> Any:
     arr, axis = flat_or_along(arr, axis)
     length = arr.shape[axis]
@@ -67,7 +67,7 @@ def delete(arr: ArrayLike, obj: Any, axis: Any = None) -> Any:
     return np.asarray(kept, order=_order(arr)) if isinstance(obj, slice) else kept
 
 
-@composite(numpy.insert)
+@composite(numpy.insert, reach=2 * ONE_PASS)
 def insert(arr: ArrayLike, obj: Any, values: Any, axis: Any = None) -> Any:
     arr, axis = flat_or_along(arr, axis)
     length = arr.shape[axis]
@@ -99,7 +99,7 @@ def insert(arr: ArrayLike, obj: Any, values: Any, axis: Any = None) -> Any:
     return made
 
 
-@composite(numpy.append)
+@composite(numpy.append, reach=2 * ONE_PASS)
 def append(arr: ArrayLike, values: ArrayLike, axis: Any = None) -> Any:
     return NotImplemented if values is None else np.concatenate((arr, values), axis)
 

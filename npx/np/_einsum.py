@@ -14,7 +14,7 @@ from npx import np
 from npx._core.arguments import Out, as_array
 from npx._core.array import Array, ndarray
 from npx._core.device import default
-from npx._core.routine import Declaration, by_hand, composite, forwarded
+from npx._core.routine import ONE_PASS, Declaration, by_hand, composite, forwarded
 from npx._core.views import viewed
 from npx._kernels import settings
 from npx._kernels.space import Shape, memory_order
@@ -144,7 +144,7 @@ def _body(*arguments: Any, out: Out = None, optimize: Any = False, **options: An
     return value if list(order) == sorted(order) else value.transpose([order.index(k) for k in range(value.ndim)])
 
 
-_by_size = composite(numpy.einsum)(_body)
+_by_size = composite(numpy.einsum, reach=ONE_PASS, exact=False)(_body)
 _by_work = Declaration(numpy.einsum, _body, "composite", shortcut=False)
 
 
@@ -156,7 +156,8 @@ def _is_much_work(arguments: tuple[Any, ...]) -> bool:
     subscripts, operands = _subscripts_and_operands(arguments)
     if not all(isinstance(x, Array) for x in operands):
         return False
-    return math.prod(_equation(subscripts, tuple([x.shape for x in operands])).lengths) >= limit
+    work = math.prod(_equation(subscripts, tuple([x.shape for x in operands])).lengths)
+    return work >= limit and (not limit or work > 2 * max(x.size for x in operands))
 
 
 @by_hand(numpy.einsum, "primitive", falls_back=f"more than {LABELS} distinct axes")

@@ -33,7 +33,7 @@ def _finite(x: Any, nan: Any, posinf: Any, neginf: Any) -> Any:
     return cleaned
 
 
-@composite(numpy.nan_to_num, writes={"x": lambda named: not named.get("copy", True)})
+@composite(numpy.nan_to_num, reach=8, writes={"x": lambda named: not named.get("copy", True)})
 def nan_to_num(
     x: ArrayLike, copy: bool | None = True, nan: Operand = 0.0, posinf: Operand = None, neginf: Operand = None
 ) -> Any:

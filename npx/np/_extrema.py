@@ -51,7 +51,7 @@ _select = Step(
 _ABSENT: Any = object()
 
 
-@primitive(numpy.where)
+@primitive(numpy.where, reach=4)
 def where(condition: ArrayLike, /, *choices: Operand) -> Any:
     if not choices:
         return np.nonzero(condition)
@@ -71,6 +71,7 @@ _clip = Step(
     numpy.clip,
     {"biu": _bounded},
     own={"f": _bounded},
+    quick="f",
     cuda={"c": _bounded},
     partials=[
         lambda g, x, y, z: np.where((x < y) | (x > z), 0, g),
@@ -80,7 +81,7 @@ _clip = Step(
 )
 
 
-@primitive(numpy.clip, falls_back="the keywords of a ufunc, such as `where=`")
+@primitive(numpy.clip, reach=4, exact=False, falls_back="the keywords of a ufunc, such as `where=`")
 def clip(
     a: ArrayLike,
     a_min: Operand = _ABSENT,

@@ -40,12 +40,12 @@ def _round(a: Any, decimals: int) -> Any:
     return (rint(a * scale) / scale if decimals > 0 else rint(a / scale) * scale).astype(a.dtype, copy=False)
 
 
-@composite(numpy.round, method=True)
+@composite(numpy.round, reach=8, method=True)
 def round_(a: ArrayLike, decimals: int = 0, out: Out = None) -> Any:
     return NotImplemented if a.dtype.kind == "b" and decimals else _round(a, decimals)
 
 
-@composite(numpy.around)
+@composite(numpy.around, reach=8)
 def around(a: ArrayLike, decimals: int = 0, out: Out = None) -> Any:
     return round_(a, decimals)
 

@@ -12,12 +12,12 @@ import numpy
 from npx import np
 from npx._core.arguments import ArrayLike, Operand
 from npx._core.array import Array
-from npx._core.routine import Declaration, composite
+from npx._core.routine import ONE_PASS, Declaration, composite
 from npx.np._axes import along
 from npx.np._creation import counting
 
 
-@composite(numpy.meshgrid)
+@composite(numpy.meshgrid, reach=ONE_PASS)
 def meshgrid(*xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
     if indexing not in ("xy", "ij"):
         raise ValueError("Valid values for `indexing` are 'xy' and 'ij'.")

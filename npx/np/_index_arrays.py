@@ -12,7 +12,7 @@ from npx import np
 from npx._core.arguments import ArrayLike, as_array
 from npx._core.array import Array, ndarray
 from npx._core.device import default
-from npx._core.routine import by_hand, composite, primitive
+from npx._core.routine import ONE_PASS, by_hand, composite, primitive
 from npx._core.rules import kernel
 from npx._core.views import hollow
 from npx._kernels.cpu import masks
@@ -66,12 +66,12 @@ def _nonzero(xp: Any, a: Any) -> Any:
     return masks.nonzero(a) if xp is numpy else xp.nonzero(a)
 
 
-@primitive(numpy.nonzero, constant=_INDICES, method=True)
+@primitive(numpy.nonzero, reach=8, constant=_INDICES, method=True)
 def nonzero(a: ArrayLike) -> Any:
     return _nonzero(a) if a.ndim else numpy.nonzero(hollow(a))  # NumPy's error
 
 
-@composite(numpy.flatnonzero, constant=_INDICES)
+@composite(numpy.flatnonzero, reach=8, constant=_INDICES)
 def flatnonzero(a: ArrayLike) -> Any:
     return nonzero(a.ravel())[0]
 
@@ -83,7 +83,7 @@ def argwhere(a: ArrayLike) -> Any:
     return np.stack(nonzero(a)).T
 
 
-@composite(numpy.indices, constant=_INDICES)
+@composite(numpy.indices, reach=ONE_PASS, constant=_INDICES)
 def indices(dimensions: Any, dtype: Any = int, sparse: bool = False) -> Any:
     shape = shape_of(tuple(dimensions))
     axes = tuple(along(counting(n, dtype), k, len(shape)) for k, n in enumerate(shape))

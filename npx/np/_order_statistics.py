@@ -13,7 +13,7 @@ from npx import np
 from npx._core import faults
 from npx._core.arguments import ArrayLike, Out, Survey, as_array
 from npx._core.array import Array, asnumpy
-from npx._core.routine import composite
+from npx._core.routine import ONE_PASS, composite
 from npx._kernels.space import Shape
 from npx.np._moments import aligned_weights
 from npx.np._ranks import METHODS, Place
@@ -25,7 +25,7 @@ _IS_NUMPY_2_3 = numpy.__version__.startswith("2.3.")
 _OVERWRITES = {"a": lambda named: named.get("overwrite_input")}
 
 
-@composite(numpy.ptp)
+@composite(numpy.ptp, reach=4 * ONE_PASS)
 def ptp(a: ArrayLike, axis: Any = None, out: Out = None, keepdims: bool = False) -> Any:
     return np.subtract(np.max(a, axis, keepdims=keepdims), np.min(a, axis, keepdims=keepdims))
 

@@ -11,7 +11,7 @@ import numpy
 from npx import np
 from npx._core.arguments import ArrayLike, holds_arrays
 from npx._core.array import asnumpy, ndarray
-from npx._core.routine import by_hand, composite
+from npx._core.routine import ONE_PASS, by_hand, composite
 
 Pair = tuple[Any, Any]
 
@@ -144,7 +144,7 @@ def _for_each_axis(option: str, value: Any, ndim: int) -> list[Any]:
     return _lengths(asnumpy(value), ndim) if option == "stat_length" and value is not None else _pairs(value, ndim)
 
 
-@composite(numpy.pad)
+@composite(numpy.pad, reach=ONE_PASS)
 def _pad_by_name(array: ArrayLike, pad_width: Any, mode: str = "constant", **kwargs: Any) -> Any:
     widths = _widths(pad_width, array.ndim)
     if mode not in _MODES:

@@ -103,7 +103,7 @@ def roots(p: ArrayLike) -> Any:
     return _companion_roots(p if p.dtype.kind in "fc" else p.astype(float))
 
 
-@composite(numpy.polyval)
+@composite(numpy.polyval, reach=3)
 def _polyval(p: ArrayLike, x: ArrayLike) -> Any:
     y = np.zeros_like(x) if not len(p) else x.dtype.type(0)
     for coefficient in p:

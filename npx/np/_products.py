@@ -15,9 +15,10 @@ from npx._core.arguments import ArrayLike, Out
 from npx._core.array import ndarray
 from npx._core.elementwise import conjugated
 from npx._core.memory import Host
-from npx._core.routine import by_hand, composite
+from npx._core.routine import ONE_PASS, by_hand, composite
 from npx._core.rules import rule
 from npx._core.tape import open_recordings
+from npx._kernels.cpu.thin_products import THIN_REACH
 from npx.np._matmul import product, small_product
 
 
@@ -60,7 +61,8 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
             raise ValueError("dot: out must be C-contiguous; use matmul to write into any other layout")
         return _dot(a, b, out)
     if type(a) is type(b) is ndarray and not open_recordings:
-        if (value := flat.call(_NUMPY_DOT, Host.dot, (a, b), {}, 1)) is not flat.MISS:
+        reach = THIN_REACH if a._content.ndim <= 2 >= b._content.ndim else 1
+        if (value := flat.call(_NUMPY_DOT, Host.dot, (a, b), {}, reach)) is not flat.MISS:
             return value
         x, y = a._content, b._content
         if type(x) is type(y) is Host and x.ndim == 1 and x.shape == y.shape and x.dtype is y.dtype is _DOUBLE:
@@ -70,17 +72,17 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
     return _dot(a, b)
 
 
-@composite(numpy.vdot)
+@composite(numpy.vdot, reach=2 * ONE_PASS, exact=False)
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Any:
     return product(conjugated(a.reshape(a.size)), b.reshape(a.size))
 
 
-@composite(numpy.inner)
+@composite(numpy.inner, reach=2 * ONE_PASS, exact=False)
 def inner(a: ArrayLike, b: ArrayLike, /) -> Any:
     return _dot_body(a, b.mT if a.ndim and b.ndim > 1 else b)
 
 
-@composite(numpy.outer, size=lambda a, b: a.size * b.size)
+@composite(numpy.outer, reach=8, size=lambda a, b: a.size * b.size)
 def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
     return a.reshape(a.size, 1) * b.reshape(1, b.size)
 
@@ -92,7 +94,7 @@ def _paired_axes(axes: Any) -> list[tuple[int, ...]]:
     return [tuple(map(operator.index, each if numpy.iterable(each) else [each])) for each in (of_a, of_b)]
 
 
-@composite(numpy.tensordot)
+@composite(numpy.tensordot, reach=2 * ONE_PASS, exact=False)
 def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Any:
     of_a, of_b = _paired_axes(axes)
     if [a.shape[k] for k in of_a] != [b.shape[k] for k in of_b]:
@@ -100,7 +102,7 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Any:
     return _contracted(a, b, normalize_axis_tuple(of_a, a.ndim), normalize_axis_tuple(of_b, b.ndim))
 
 
-@composite(numpy.kron)
+@composite(numpy.kron, reach=ONE_PASS)
 def kron(a: ArrayLike, b: ArrayLike) -> Any:
     if not a.ndim or not b.ndim:
         return a * b
@@ -157,6 +159,6 @@ def cross(a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: i
     return np.moveaxis(made, -1, normalize_axis_index(axisc, made.ndim, "axisc"))
 
 
-@composite(numpy.trace, method=True)
+@composite(numpy.trace, reach=1 << 16, method=True)
 def trace(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Out = None) -> Any:
     return np.sum(np.diagonal(a, offset, axis1, axis2), -1, dtype)

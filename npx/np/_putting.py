@@ -12,7 +12,7 @@ from npx._core import tape
 from npx._core.arguments import NUMBERS, ArrayLike, Operand, Target
 from npx._core.array import ndarray
 from npx._core.assign import check_writeable
-from npx._core.routine import composite
+from npx._core.routine import ONE_PASS, composite
 from npx.np._index_arrays import any_outside, as_indices, bounded, cast, check_square, mode_named
 from npx.np._taking import check_flat, key_along
 from npx.np._tiling import cycled
@@ -84,7 +84,7 @@ def place(arr: Target, mask: ArrayLike, vals: Any) -> None:
         arr[mask] = cycled(values, count)
 
 
-@composite(numpy.copyto, falls_back='`casting="same_value"`')
+@composite(numpy.copyto, reach=ONE_PASS, falls_back='`casting="same_value"`')
 def copyto(dst: Target, src: Operand, casting: Any = "same_kind", where: Any = True) -> Any:
     if type(src) in NUMBERS:
         box = numpy.empty((), dst.dtype)
@@ -109,7 +109,7 @@ def copyto(dst: Target, src: Operand, casting: Any = "same_kind", where: Any = T
     return None
 
 
-@composite(numpy.fill_diagonal)
+@composite(numpy.fill_diagonal, reach=1 << 16)
 def fill_diagonal(a: Target, val: Any, wrap: bool = False) -> None:
     if a.ndim < 2:
         raise ValueError("array must be at least 2-d")

@@ -12,7 +12,7 @@ from npx import np
 from npx._core.arguments import ArrayLike
 from npx._core.array import asnumpy, own, read
 from npx._core.device import CPU
-from npx._core.routine import composite, primitive, viewing
+from npx._core.routine import ONE_PASS, composite, primitive, viewing
 from npx._core.rules import rule
 from npx._kernels import settings
 
@@ -46,7 +46,7 @@ def _roll(a: Any, *, shifts: tuple[int, ...]) -> Any:
     return own(rolled) if small else rolled
 
 
-@primitive(numpy.roll)
+@primitive(numpy.roll, reach=ONE_PASS)
 def roll(a: ArrayLike, shift: Any, axis: Any = None) -> Any:
     if axis is None:
         return roll(a.ravel(), shift, 0).reshape(a.shape)

@@ -137,12 +137,12 @@ max, amax = _extreme(numpy.max, "maximum", True), _extreme(numpy.amax, "maximum"
 min, amin = _extreme(numpy.min, "minimum", True), _extreme(numpy.amin, "minimum", False)
 
 
-@primitive(numpy.any, method=True, constant="booleans", reach=FOLD_REACH)
+@primitive(numpy.any, method=True, constant="booleans", reach=8 * FOLD_REACH)
 def any(a: ArrayLike, axis: Any = None, out: Out = None, keepdims: bool = False, *, where: Operand = True) -> Any:
     return reduced(np.logical_or, a, axis, bool, keepdims, None, where)
 
 
-@primitive(numpy.all, method=True, constant="booleans", reach=FOLD_REACH)
+@primitive(numpy.all, method=True, constant="booleans", reach=8 * FOLD_REACH)
 def all(a: ArrayLike, axis: Any = None, out: Out = None, keepdims: bool = False, *, where: Operand = True) -> Any:
     return reduced(np.logical_and, a, axis, bool, keepdims, None, where)
 

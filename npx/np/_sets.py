@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from npx import np
 from npx._core.arguments import ArrayLike
-from npx._core.routine import composite, primitive
+from npx._core.routine import ONE_PASS, composite, primitive
 from npx._core.rules import kernel, rule
 from npx._core.views import miniature
 from npx.np._sorting import places_on_gpu, unsorted
@@ -127,7 +127,7 @@ def _isin(xp: Any, element: Any, tests: Any, *, assume_unique: bool, invert: boo
     return ~found if invert else found
 
 
-@primitive(numpy.isin, constant="booleans")
+@primitive(numpy.isin, reach=ONE_PASS, constant="booleans")
 def isin(
     element: ArrayLike, test_elements: ArrayLike, assume_unique: bool = False, invert: bool = False, *, kind: Any = None
 ) -> Any:

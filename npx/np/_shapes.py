@@ -9,7 +9,7 @@ import numpy
 from npx import np
 from npx._core.arguments import ArrayLike, Operand
 from npx._core.memory import Host
-from npx._core.routine import composite, viewing
+from npx._core.routine import ONE_PASS, composite, viewing
 from npx._core.views import axis_order, flags_of, viewed
 
 transpose = permute_dims = viewing(numpy.transpose)
@@ -31,7 +31,7 @@ def _reshaped(model: numpy.ndarray, shape: Any, order: Any) -> numpy.ndarray:
     return model.reshape(shape, order=order, copy=False)
 
 
-@composite(numpy.reshape)
+@composite(numpy.reshape, reach=ONE_PASS)
 def reshape(a: ArrayLike, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> Any:
     shape = shape.tolist() if isinstance(shape, np.ndarray) else shape
     if order in ("A", "a"):
@@ -45,7 +45,7 @@ def reshape(a: ArrayLike, /, shape: Any, order: Any = "C", *, copy: bool | None 
     return viewed(a.copy(order), lambda model: _reshaped(model, shape, order))
 
 
-@composite(numpy.ravel, method=True)
+@composite(numpy.ravel, reach=ONE_PASS, method=True)
 def ravel(a: ArrayLike, order: Any = "C") -> Any:
     in_order = a.transpose(axis_order(a, order or "C"))
     if flags_of(in_order).c_contiguous:

@@ -13,7 +13,7 @@ from npx._core.arguments import ArrayLike, Arrays
 from npx._core.array import asnumpy, ndarray, write
 from npx._core.device import CPU
 from npx._core.memory import Host
-from npx._core.routine import composite, primitive
+from npx._core.routine import ONE_PASS, composite, primitive
 from npx._core.rules import kernel, rule
 from npx._core.views import miniature
 from npx._kernels.cpu import sorting
@@ -142,7 +142,7 @@ def _partition(xp: Any, a: Any, *, kth: Any, axis: int, **options: Any) -> Any:
     return _sorted_on_gpu(xp, a, axis)
 
 
-@primitive(numpy.partition)
+@primitive(numpy.partition, reach=ONE_PASS)
 def partition(a: ArrayLike, kth: Any, axis: Any = -1, kind: str = "introselect", order: Any = None) -> Any:
     a, axis = flat_or_along(a, axis)
     return _partition(a, kth=asnumpy(kth), axis=axis, kind=kind, order=order)
@@ -156,7 +156,7 @@ def _argpartition(xp: Any, a: Any, *, kth: Any, axis: int, **options: Any) -> An
     return _order_on_gpu(xp, a, axis)
 
 
-@primitive(numpy.argpartition, method=True, constant="indices")
+@primitive(numpy.argpartition, reach=ONE_PASS, method=True, constant="indices")
 def argpartition(a: ArrayLike, kth: Any, axis: Any = -1, kind: str = "introselect", order: Any = None) -> Any:
     a, axis = with_axis(a, axis)
     return _argpartition(a, kth=asnumpy(kth), axis=axis, kind=kind, order=order)
@@ -240,7 +240,7 @@ def _count_on_cpu(xp: Any, a: Any) -> Any:
     return xp.count_nonzero(a)
 
 
-@composite(numpy.count_nonzero, constant="counts")
+@composite(numpy.count_nonzero, reach=1 << 16, constant="counts")
 def count_nonzero(a: ArrayLike, axis: Any = None, *, keepdims: bool = False) -> Any:
     if axis is None and not keepdims and type(a._content) is Host and a.dtype.kind != "f":
         return _count_on_cpu(a)  # NumPy counts stored booleans and integers many at a time

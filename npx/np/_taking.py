@@ -12,7 +12,7 @@ from npx._core.arguments import ArrayLike, Out, as_array, as_operand
 from npx._core.array import ndarray, own, read
 from npx._core.device import CPU, default
 from npx._core.indexing import add_at
-from npx._core.routine import composite, primitive
+from npx._core.routine import ONE_PASS, composite, primitive
 from npx._core.rules import rule
 from npx._kernels.cpu import gathering
 from npx.np._axes import along, at_axis, with_axis
@@ -31,7 +31,7 @@ def _take_on_host(xp: Any, a: Any, indices: Any, *, axis: int, mode: str) -> Any
     return a.take(indices, axis, mode=mode) if rows is None else rows
 
 
-@primitive(numpy.take, method=True)
+@primitive(numpy.take, reach=8, method=True)
 def take(a: ArrayLike, indices: Any, axis: Any = None, out: Out = None, mode: Any = "raise") -> Any:
     a, axis = with_axis(a, axis)
     indices, mode = as_indices(indices, "take"), mode_named(mode)
@@ -56,7 +56,7 @@ def check_flat(indices: ndarray) -> None:
         raise ValueError("when axis=None, `indices` must have a single dimension.")
 
 
-@composite(numpy.take_along_axis)
+@composite(numpy.take_along_axis, reach=ONE_PASS)
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: Any = -1) -> Any:
     if axis is None:
         check_flat(indices)

@@ -11,7 +11,7 @@ from npx import np
 from npx._core.arguments import ArrayLike
 from npx._core.array import asnumpy, ndarray
 from npx._core.indexing import add_at
-from npx._core.routine import composite, primitive
+from npx._core.routine import ONE_PASS, composite, primitive
 from npx._core.rules import rule
 from npx._kernels.space import Shape
 from npx.np._axes import at_axis, shape_of, with_axis
@@ -51,7 +51,7 @@ def _tile(xp: Any, a: Any, *, reps: Shape) -> Any:
     return xp.tile(a, reps)
 
 
-@primitive(numpy.tile, size=_risks_overflow)
+@primitive(numpy.tile, reach=ONE_PASS, size=_risks_overflow)
 def tile(A: ArrayLike, reps: Any) -> Any:
     reps = shape_of(asnumpy(reps).tolist())
     _check_total(A.size * prod(reps))
@@ -84,7 +84,7 @@ def _repeat(xp: Any, a: Any, counts: Any, *, axis: int) -> Any:
     return xp.take(a, xp.searchsorted(ends, xp.arange(int(ends[-1])), side="right"), axis=axis)
 
 
-@primitive(numpy.repeat, method=True, size=_risks_overflow)
+@primitive(numpy.repeat, reach=ONE_PASS, method=True, size=_risks_overflow)
 def repeat(a: ArrayLike, repeats: Any, axis: Any = None) -> Any:
     a, axis = with_axis(a, axis)
     if type(repeats) is not int:
@@ -102,7 +102,7 @@ def repeat(a: ArrayLike, repeats: Any, axis: Any = None) -> Any:
     return _repeat_evenly(a, count=max(repeats, 0), axis=axis)
 
 
-@composite(numpy.resize)
+@composite(numpy.resize, reach=ONE_PASS)
 def resize(a: ArrayLike, new_shape: Any) -> Any:
     shape = asnumpy(new_shape).reshape(-1).tolist()
     if any(n < 0 for n in shape):

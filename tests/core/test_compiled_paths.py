@@ -134,15 +134,17 @@ def test_wrong_numbers_of_arguments():
             call()
 
 
-def test_the_routine_table():
-    for row in all_rows():
-        checks.check_against_numpy(row, "cpu")
+@pytest.mark.parametrize("thresholds", [{}, {"large": 4, "eager_bytes": 32}], ids=["small", "light"])
+def test_the_routine_table(thresholds):
+    with tuned(**thresholds):
+        for row in all_rows():
+            checks.check_against_numpy(row, "cpu")
 
 
 @settings(max_examples=150)
-@given(programs)
-def test_the_barrier_holds_when_only_some_arrays_are_small(program):
-    with tuned(large=20):
+@given(programs, st.sampled_from([(20, 0), (6, 32)]))
+def test_the_barrier_holds_when_only_some_arrays_are_small(program, thresholds):
+    with tuned(large=thresholds[0], eager_bytes=thresholds[1]):
         results = run(np, program, inputs(), rounded=False)
     for got, want in zip(results, run(numpy, program, inputs(), rounded=False), strict=True):
         assert_same(got, want)
@@ -169,7 +171,19 @@ def test_no_reference_is_lost_or_leaked():
             y[1] += 3 * x * s + s * x / big - y[2, 3]
             y[1, 2], y[:2, 0] = s, x[:2]
             np.add(-x, y), np.sum(y, axis=0), np.flip(x), np.split(x, 2), np.asarray(x), x @ x, x[x > 0]
-            y.T**2, y.max(1), y.mean(), np.sqrt(s), x[index], x * index, y[None, ..., 1], np.dot(x, x), x < s
+            (
+                y.T**2,
+                y.max(1),
+                y.mean(),
+                np.sqrt(s),
+                x[index],
+                x * index,
+                np.diff(y),
+                np.where(x > 0, x, 1),
+                y[None, ..., 1],
+                np.dot(x, x),
+                x < s,
+            )
             with pytest.raises(ValueError):
                 x + x[1:]
 
@@ -313,3 +327,20 @@ def test_cycles_are_collected():
     del y
     gc.collect()
     assert reference() is None
+
+
+@settings(max_examples=400)
+@given(st.data(), st.sampled_from("ddfliD"), st.one_of(st.none(), st.integers(-4, 3)))
+def test_where_and_diff(data, dtype, axis):
+    x = (real(3, 4, 11) * 9).astype(dtype)
+    first = data.draw(st.one_of(st.just(...), arrays.basic_indices(x.shape)))
+    choices = st.one_of(st.just(first), st.just((0, 0)), st.just(numpy.s_[:, :1]), st.sampled_from(NUMBERS))
+    keys = data.draw(choices), data.draw(choices)
+
+    def where(x, y):
+        operands = [key if numpy.isscalar(key) else each[key] for each, key in zip((x, y), keys)]
+        return (numpy if type(x) is numpy.ndarray else np).where((x.real > 0)[first], *operands)
+
+    assert_like_numpy(where, x, x[::-1] + 1)
+    options = {} if axis is None else {"axis": axis}
+    assert_like_numpy(lambda x: (numpy if type(x) is numpy.ndarray else np).diff(x[first], **options), x)

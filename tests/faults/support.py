@@ -61,6 +61,7 @@ def resident_mb():
 def run_python(code, **env):
     """Run code in a new interpreter; a hang, a crash or an exception fails."""
     source = f"import numpy, npx\nfrom npx import autograd, np\nN = {N}\n"
+    source += "npx._kernels.settings.eager_bytes = 0\n"  # as in `conftest.py`
     source += textwrap.dedent(code) + "\nprint('finished')\n"
     with subprocess.Popen(
         [sys.executable, "-c", source],

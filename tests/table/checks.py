@@ -8,8 +8,12 @@ import pytest
 
 import npx
 from npx import autograd, np
+from npx._core import defer
 from npx._core.array import Array, read
+from npx._core.memory import CPU_DTYPES
 from npx._core.tape import owner_of
+from npx._core.views import axis_order
+from npx._kernels import settings
 from npx._kernels.buffers import may_overlap
 from tests.support import assert_same, forced_kernels, slope
 from tests.table import real
@@ -209,3 +213,20 @@ def check_gradient(row, device):
         curvature = _along(autograd.grad(along, chosen), second).item()
         ahead, behind = (_along(_gradients(row, _moved(row, second, t), False)[1], first).item() for t in (1e-6, -1e-6))
         assert curvature == pytest.approx((ahead - behind) / 2e-6, rel=2e-5, abs=2e-6)
+
+
+def check_pending_operands(row):
+    """Where sizes choose between NumPy and a body, an operand that has yet to be computed changes no bit."""
+
+    def pending(x):
+        if type(x) is not np.ndarray or x.size < settings.large or x.dtype not in CPU_DTYPES:
+            return x
+        return defer.converted(x, x.dtype, x.shape, axis_order(x, "K"), x.device)
+
+    with quiet():
+        stored = copies(row, np)
+        npx.waitall()
+        results = [leaves(row.call(np, *given)) for given in (stored, list(map(pending, copies(row, np))))]
+        for one, other in zip(*results, strict=True):
+            if isinstance(one, np.ndarray | numpy.generic) and one.dtype.kind in "biufc":
+                assert repr(npx.asnumpy(one).tolist()) == repr(npx.asnumpy(other).tolist())

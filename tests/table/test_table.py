@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from tests.support import forced_kernels
+from tests.support import forced_kernels, tuned
 from tests.table import all_rows, checks
 
 
@@ -45,6 +45,13 @@ def test_read_only_inputs(row):
 @over(SUCCEEDING)
 def test_bits_do_not_depend_on_fusion_threads_or_recording(row):
     checks.check_same_bits(row)
+
+
+@over(SUCCEEDING)
+def test_sizes_between_the_thresholds(row):
+    with tuned(large=4, eager_bytes=32):
+        checks.check_against_numpy(row, "cpu")
+        checks.check_pending_operands(row)
 
 
 @over([row for row in SUCCEEDING if checks.variables(row)])

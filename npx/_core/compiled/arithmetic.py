@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from npx._core.compiled.looping import length_of, looped, run
+from npx._core.compiled.looping import MAX_LENGTH, MAX_SIZE, length_of, looped, run
 from npx._core.compiled.objects import (
     DECLINED,
     HOST,
@@ -30,13 +30,10 @@ from npx._core.compiled.objects import (
     keep,
     limit,
     ndim_of,
-    size_of,
     whole_number,
 )
 from npx._core.compiled.spares import wrapped
 from npx._kernels.cpu.words import Word, invoke, shared, stack
-
-MAX_SIZE = 1 << 40
 
 
 def operand(x: Word) -> Word:
@@ -53,7 +50,7 @@ def are_small(a: Word, b: Word) -> Word:
         return 0
     size = 1
     for back in range(max(ndim_of(a), ndim_of(b))):
-        size = min(size * min(max(length_of(a, back), length_of(b, back)), 1 << 22), MAX_SIZE)
+        size = min(size * min(max(length_of(a, back), length_of(b, back)), MAX_LENGTH), MAX_SIZE)
     return size < limit()
 
 
@@ -65,8 +62,11 @@ def call_on_two(function: Word, a: Word, b: Word) -> Word:
 
 
 def computed(method: Word, a: Word, b: Word, in_place: Word) -> Word:
-    made = looped(method[UFUNC], a, b, in_place) if method[UFUNC] else DECLINED
-    return call_on_two(method[OPERATE], a, b) if made == DECLINED else made
+    """Of two results of `operand`. `DECLINED` if they are not for the flat paths."""
+    made = looped(method[UFUNC], a, b, in_place) if a and b and method[UFUNC] else DECLINED
+    if made == DECLINED and are_small(a, b):
+        return call_on_two(method[OPERATE], a, b)
+    return made
 
 
 def by_twin(method: Word, left: Word, right: Word) -> Word:
@@ -77,9 +77,8 @@ def by_twin(method: Word, left: Word, right: Word) -> Word:
 
 
 def binary(method: Word, left: Word, right: Word) -> Word:
-    a = operand(left)
-    b = operand(right)
-    return wrapped(computed(method, a, b, 0), shared()[NONE]) if are_small(a, b) else by_twin(method, left, right)
+    made = computed(method, operand(left), operand(right), 0)
+    return by_twin(method, left, right) if made == DECLINED else wrapped(made, shared()[NONE])
 
 
 def power(method: Word, left: Word, right: Word, modulus: Word) -> Word:
@@ -91,7 +90,7 @@ def power(method: Word, left: Word, right: Word, modulus: Word) -> Word:
         every[2] = modulus
         return call(method[TWIN], every, 3) if left[TYPE] == env[OURS] else keep(env[NOT_IMPLEMENTED])
     a = buffer_of(left)
-    if a and right[TYPE] == env[INTEGER] and whole_number(right, every) and every[0] == 2 and size_of(a) < limit():
+    if a and right[TYPE] == env[INTEGER] and whole_number(right, every) and every[0] == 2:
         made = run(env[SQUARE], dtype_number(a), a, a, 0) if is_real(a) else DECLINED
         if made != DECLINED:
             return wrapped(made, env[NONE])
@@ -100,28 +99,23 @@ def power(method: Word, left: Word, right: Word, modulus: Word) -> Word:
 
 def compare(methods: Word, self: Word, other: Word, which: Word) -> Word:
     method = methods + 8 * METHOD_WORDS * (which & INT)
-    a = operand(self)
-    b = operand(other)
-    if are_small(a, b):
-        return wrapped(computed(method, a, b, 0), shared()[NONE])
-    return invoke(method[SLOT], self, other, which)
+    made = computed(method, operand(self), operand(other), 0)
+    return invoke(method[SLOT], self, other, which) if made == DECLINED else wrapped(made, shared()[NONE])
 
 
 def unary(method: Word, self: Word) -> Word:
     only = stack(1)
     only[0] = operand(self)
-    if not only[0] or size_of(only[0]) >= limit():
-        return invoke(method[SLOT], self)
-    made = looped(method[UFUNC], only[0], only[0], 0)
-    return wrapped(call(method[OPERATE], only, 1) if made == DECLINED else made, shared()[NONE])
+    made = looped(method[UFUNC], only[0], only[0], 0) if only[0] else DECLINED
+    if made == DECLINED and are_small(only[0], only[0]):
+        made = call(method[OPERATE], only, 1)
+    return invoke(method[SLOT], self) if made == DECLINED else wrapped(made, shared()[NONE])
 
 
 def update(method: Word, self: Word, other: Word) -> Word:
-    a = buffer_of(self)
-    b = operand(other)
-    if not (a and b and size_of(a) < limit() and is_unwatched(self)):
+    made = computed(method, operand(self), operand(other), 1) if buffer_of(self) and is_unwatched(self) else DECLINED
+    if made == DECLINED:
         return invoke(method[SLOT], self, other, shared()[NONE])  # only that of `**=` reads the last
-    made = computed(method, a, b, 1)
     if not made:
         return 0
     drop(made)

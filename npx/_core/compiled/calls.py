@@ -115,14 +115,16 @@ def applied(function: Word, args: Word, count: Word) -> Word:
         return DECLINED
     raw[0] = operand(args[0])
     raw[1] = operand(args[count - 1])
-    if not are_small(raw[0], raw[1]):
+    if not (raw[0] and raw[1] and limit()):
         return DECLINED
     row = 0 if function[UFUNC_IS_GENERALISED] & INT else row_of(function)
     made = DECLINED
     if row:
         has_array = raw[0][TYPE] == env[HOST] or raw[1][TYPE] == env[HOST]
         made = looped(row, raw[0], raw[1], 0) if has_array else of_floats(row, raw[0], raw[1])
-    return wrapped(call(function, raw, count) if made == DECLINED else made, env[NONE])
+    if made == DECLINED and are_small(raw[0], raw[1]):
+        made = call(function, raw, count)
+    return made if made == DECLINED else wrapped(made, env[NONE])
 
 
 def ufunc_call(method: Word, self: Word, args: Word, kwargs: Word) -> Word:

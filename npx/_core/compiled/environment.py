@@ -61,6 +61,7 @@ def fill(env: Any, sheets: Mapping[str, int]) -> None:
     for dtype in _DTYPES:
         env[objects.DTYPES + dtype.num] = address_of(dtype)
     copies = {dtype: (0, 0, dtype.num, 1, sheets.get(f"copy_i{dtype.itemsize}", 0)) for dtype in _DTYPES}
+    choices = {dtype: (0, 0, dtype.num, 1, sheets.get(f"choose_i{dtype.itemsize}", 0)) for dtype in _DTYPES}
     widenings = {dtype: (0, 0, objects.DOUBLE, 1, sheets.get(f"widen_{dtype.str[1:]}", 0)) for dtype in _DTYPES}
     words = {
         **{name: address_of(value) for name, value in _objects().items()},
@@ -68,7 +69,7 @@ def fill(env: Any, sheets: Mapping[str, int]) -> None:
         **{f"{name}_SLOT": _slot(slot) for name, slot in _SLOTS.items()},
         **{"WEAK_SLOT": ndarray.__weakrefoffset__ // 8, "ITEMS": tuple.__basicsize__ // 8},
         **{"SQUARE": rows[numpy.square], "DIVIDE": rows[numpy.divide]},
-        **{"COPY": _row(0, 2, copies), "WIDEN": _row(0, 2, widenings)},
+        **{"COPY": _row(0, 2, copies), "CHOOSE": _row(0, 2, choices), "WIDEN": _row(0, 2, widenings)},
     }
     for name, word in words.items():
         env[getattr(objects, name)] = word
@@ -106,7 +107,8 @@ def _row(name: int, nin: int, loops: Mapping[Any, tuple[int, ...]]) -> int:
 
 
 def _objects() -> dict[str, Any]:
-    names = {"LARGE": "large", "READERS": "readers", "DEVICE": "device", "FLAT": "_flat", "CALL": "__call__"}
+    names = {name.upper(): name for name in ("large", "readers", "device", "axis", "keepdims")}
+    names |= {"EAGER": "eager_bytes", "FLAT": "_flat", "CALL": "__call__"}
     return {
         **{"NONE": None, "TRUE": True, "FALSE": False, "ELLIPSIS": ..., "MINUS_ONE": -1},
         **{"NOT_IMPLEMENTED": NotImplemented, "MISS": flat.MISS, "ADOPT": flat.adopted, "ROWS": rows},
@@ -114,7 +116,7 @@ def _objects() -> dict[str, Any]:
         **{"INT64_TYPE": numpy.int64, "DOUBLE_TYPE": numpy.float64, "UFUNC_TYPE": numpy.ufunc},
         **{"NUMBERS": NUMBERS, "PLAIN": PLAIN, "WHOLE": indexing.INTEGERS},
         **{"RECORDINGS": tape.open_recordings, "SETTINGS": vars(settings)},
-        **{f"{word}_NAME": name for word, name in {**names, "AXIS": "axis", "KEEPDIMS": "keepdims"}.items()},
+        **{f"{word}_NAME": name for word, name in names.items()},
     }
 
 

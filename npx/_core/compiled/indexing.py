@@ -38,6 +38,7 @@ from npx._core.compiled.objects import (
     drop,
     dtype_number,
     holds_objects,
+    is_light,
     is_number,
     is_unwatched,
     is_writeable,
@@ -162,7 +163,7 @@ def stored(buffer: Word, key: Word, source: Word) -> Word:
     if window <= DECLINED:
         invoke(shared()[CLEAR_ERROR])
         return 0
-    outcome = copy_into(window, source) if size_of(window) < limit() else -1
+    outcome = copy_into(window, source) if is_light(size_of(window), window[DTYPE][ITEMSIZE]) else -1
     release(window)
     return outcome
 
@@ -174,7 +175,10 @@ def setitem(method: Word, self: Word, key: Word, value: Word) -> Word:
     most = limit()
     if value and buffer and most and not holds_objects(buffer) and is_unwatched(self):
         source = buffer_of(value)
-        source = (source if size_of(source) < most else 0) if source else value if is_number(value) else 0
+        if source:
+            source = source if is_light(size_of(source), source[DTYPE][ITEMSIZE]) else 0
+        elif is_number(value):
+            source = value
         index = small_index(key)
         outcome = stored(buffer, key, source) if source and not index else 0
         if outcome > 0:

@@ -19,6 +19,7 @@ from npx._core.array import ndarray
 from npx._core.compiled import (
     arithmetic,
     calls,
+    composites,
     environment,
     indexing,
     looping,
@@ -83,6 +84,7 @@ _ROUTINES: dict[Any, tuple[str, Any]] = {
     **dict.fromkeys([numpy.max, numpy.amax], ("extreme", numpy.maximum)),
     **dict.fromkeys([numpy.min, numpy.amin], ("extreme", numpy.minimum)),
     **{numpy.dot: ("dot", numpy.matmul), numpy.flip: ("flipped", None)},
+    **{numpy.where: ("chosen", None), numpy.diff: ("differenced", numpy.subtract)},
 }
 _EXPORTS = [
     *(f"method{k}" for k in range(len(_METHODS))),
@@ -90,7 +92,7 @@ _EXPORTS = [
     *(sheet.symbol for sheet in sheets.SHEETS),
     *("routine", "deallocate"),
 ]
-_MODULES = (objects, spares, looping, arithmetic, products, reductions, views, indexing, calls)
+_MODULES = (objects, spares, looping, arithmetic, products, reductions, views, indexing, composites, calls)
 _ENV_WORDS = spares.METHODS + len(_METHODS) * objects.METHOD_WORDS
 
 _swaps: list[tuple[Callable[[Any], None], Any, Any]] = []

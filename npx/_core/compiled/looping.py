@@ -14,6 +14,7 @@ from npx._core.compiled.objects import (
     DOUBLE_TYPE,
     DTYPE,
     DTYPES,
+    F_ORDER,
     FLAGS,
     FLOAT,
     GET_FAULTS,
@@ -42,16 +43,22 @@ from npx._core.compiled.objects import (
     WIDEN,
     drop,
     dtype_number,
+    is_light,
     is_writeable,
     keep,
+    limit,
     loop_of,
     ndim_of,
     same_shape,
+    size_of,
     whole_number,
 )
 from npx._core.compiled.spares import new_array, new_scalar, release
 from npx._kernels.cpu.words import Word, as_double, as_single, invoke, shared, stack
+from npx._kernels.settings import GAPS
 
+MAX_LENGTH, MAX_SIZE = 1 << 26, 1 << 36
+"""Sizes stop at these, far beyond any limit, so that no product overflows."""
 SHORT = 16
 """With many rows shorter than this, NumPy's buffering beats a call of its loop for each row."""
 
@@ -171,10 +178,12 @@ def run(row: Word, number: Word, a: Word, b: Word, in_place: Word) -> Word:
         shape[back] = length_of(a, back) if in_place or length_of(a, back) != 1 else length_of(b, back)
         shape[MAX_NDIM + ndim - 1 - back] = shape[back]
         steps[3 * back + 2] = size * env[DTYPES + loop[GIVES]][ITEMSIZE]
-        size *= shape[back]
+        size = min(size * min(shape[back], MAX_LENGTH), MAX_SIZE)
     places[0] = values_of(a, number, places + 24)
     places[1] = values_of(b, number, places + 24)
     if not (size and places[0] and places[1]) or not (loop[ANY_STRIDES] or (size > 1 and is_one_call(a, b))):
+        return DECLINED
+    if not (is_light(size, env[DTYPES + number][ITEMSIZE]) if loop[ANY_STRIDES] else size < limit()):
         return DECLINED
     if not (strides_into(steps, a, shape, ndim) and strides_into(steps + 8, b, shape, ndim)):
         return DECLINED
@@ -219,12 +228,17 @@ def is_double(x: Word) -> Word:
     return dtype_number(x) == DOUBLE if x[TYPE] == env[HOST] else x[TYPE] == env[DOUBLE_TYPE]
 
 
+def is_for_a_kernel(x: Word) -> Word:
+    """Whether an operand has gaps, and is then not light."""
+    return ndim_of(x) and not x[FLAGS] & (C_ORDER | F_ORDER) and not is_light(size_of(x), GAPS * x[DTYPE][ITEMSIZE])
+
+
 def looped(row: Word, a: Word, b: Word, in_place: Word) -> Word:
     """As `run`, in the dtype that NumPy would choose. A ufunc of one operand gets it twice."""
     env = shared()
     first = a[TYPE] == env[HOST]
     number = dtype_number(a) if first else dtype_number(b) if b[TYPE] == env[HOST] else -1
-    if number < 0:
+    if number < 0 or is_for_a_kernel(a) or is_for_a_kernel(b):
         return DECLINED
     if number == DOUBLE:
         narrow = b if b[TYPE] == env[HOST] and dtype_number(b) != DOUBLE else 0

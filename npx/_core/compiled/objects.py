@@ -39,7 +39,7 @@ DATA_SLOT, BASE_SLOT, STORAGE_SLOT, ENTRY_SLOT, WEAK_SLOT, ITEMS = range(34, 40)
 INCREF, DECREF, VECTORCALL, CALL_WITH_DICT, GET_ITEM, SET_ITEM, GET_ATTRIBUTE, BIND = range(40, 48)
 DICT_GET, DICT_NEXT, SET_HAS, AS_INDEX, CLEAR_ERROR, SAME_TEXT, UNPACK, ADJUST = range(48, 56)
 TRACK, UNTRACK, CLEAR_WEAK, NEW_ARRAY, NEW_SCALAR, CLEAR_FAULTS, GET_FAULTS, REPORT_FAULTS = range(56, 64)
-DTYPES = 64
+EAGER_NAME, CHOOSE, DTYPES = 64, 65, 66
 SPARES = DTYPES + DTYPE_COUNT
 
 # Words of a ufunc's row. Only one with a name can fault. For each dtype it has NumPy's inner loop, that loop's data,
@@ -166,6 +166,15 @@ def limit() -> Word:
     if env[RECORDINGS][LENGTH]:
         return 0
     return invoke(env[AS_INDEX], invoke(env[DICT_GET], env[SETTINGS], env[LARGE_NAME]))
+
+
+def is_light(size: Word, itemsize: Word) -> Word:
+    """Whether a cheap step of this size runs at once."""
+    env = shared()
+    most = limit()
+    if size < most:
+        return 1
+    return size * itemsize < most * invoke(env[AS_INDEX], invoke(env[DICT_GET], env[SETTINGS], env[EAGER_NAME]))
 
 
 def row_of(function: Word) -> Word:

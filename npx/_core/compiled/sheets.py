@@ -16,7 +16,7 @@ _TYPES = {"f8": "double", "f4": "float", "i8": "i64", "i4": "i32"}
 
 class Sheet(NamedTuple):
     name: str
-    """That of the ufunc; `copy` and `widen` read the second operand alone."""
+    """That of the ufunc; `copy` and `widen` read the second operand alone; `choose` copies where the first is true."""
     takes: str
     gives: str
     instruction: str
@@ -33,6 +33,7 @@ SHEETS = [
         for dtype in ("f8", "f4")
     ),
     *(Sheet("copy", dtype, dtype, "bitcast {taken} %y to {given}") for dtype in ("i8", "i4")),
+    *(Sheet("choose", dtype, dtype, "select {truth} %x, {taken} %y, {taken} %old") for dtype in ("i8", "i4")),
     Sheet("widen", "f4", "f8", "fpext {taken} %y to {given}"),
     *(Sheet("widen", dtype, "f8", "sitofp {taken} %y to {given}") for dtype in ("i8", "i4")),
 ]
@@ -71,8 +72,8 @@ def sources() -> tuple[str, dict[str, str]]:
         fields = {"symbol": sheet.symbol, "lanes": _VECTOR_BYTES // given, "given": given}
         steps[f"{sheet.symbol}_one"] = _step(sheet, "one", 1)
         loops = []
-        for access in ("cc", "cb", "bc") if binary else ("cc", "cb"):
-            a_step, b_step = (taken * (letter == "c") for letter in access)
+        for access in ("cc", "cb", "bc") if binary and sheet.name != "choose" else ("cc", "cb"):
+            a_step, b_step = (access[0] == "c") * (1 if sheet.name == "choose" else taken), (access[1] == "c") * taken
             test = f"b_step == {b_step}" + f" and a_step == {a_step}" * binary
             loops.append(_VECTOR_LOOP.format(test=test, access=access, a_step=a_step, b_step=b_step, **fields))
             steps[f"{sheet.symbol}_{access}"] = _step(sheet, access, _VECTOR_BYTES // given)
@@ -88,7 +89,11 @@ def _step(sheet: Sheet, access: str, lanes: int) -> str:
     for name, letter in zip("xy", access):
         if f"%{name}" not in sheet.instruction:
             continue
-        if letter == "b":
+        if name == "x" and sheet.name == "choose":
+            lines.append(f"%bytes = load <{lanes} x i8>, ptr %x.at, align 1")
+            lines.append(f"%x = icmp ne <{lanes} x i8> %bytes, zeroinitializer")
+            lines.append(f"%old = load {given}, ptr %z.at, align 1")
+        elif letter == "b":
             lines.append(f"%{name}.one = load <1 x {element}>, ptr %{name}.at, align 1")
             lines.append(
                 f"%{name} = shufflevector <1 x {element}> %{name}.one, <1 x {element}> poison, "
@@ -96,6 +101,7 @@ def _step(sheet: Sheet, access: str, lanes: int) -> str:
             )
         else:
             lines.append(f"%{name} = load {taken}, ptr %{name}.at, align 1")
-    lines += [f"%z = {sheet.instruction.format(taken=taken, given=given)}", f"store {given} %z, ptr %z.at, align 1"]
+    instruction = sheet.instruction.format(taken=taken, given=given, truth=f"<{lanes} x i1>")
+    lines += [f"%z = {instruction}", f"store {given} %z, ptr %z.at, align 1"]
     head = f"@{sheet.symbol}_{access}(i64 %x.address, i64 %y.address, i64 %z.address)"
     return "\n".join([f"define internal i64 {head} alwaysinline nounwind {{", *lines, "ret i64 0", "}"])

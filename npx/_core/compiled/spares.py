@@ -54,8 +54,8 @@ from npx._core.compiled.objects import (
 from npx._kernels.cpu.words import Word, invoke, shared
 
 DEPTH = 16
-MAX_BYTES = 1 << 18
-"""Of one result that is kept, so 4 MiB in all."""
+MAX_BYTES = 1 << 20
+"""Of one result that is kept, so 16 MiB in all."""
 RECENT = 8
 # Words of `env`. A list is its length and then its items: our arrays; NumPy's results, each beside a key; NumPy's
 # views, by their number of axes. Then for each dtype a cursor and the scalars that were made last.

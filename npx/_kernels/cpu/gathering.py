@@ -57,6 +57,8 @@ def gather(a: numpy.ndarray, key: Key) -> Any:
     """`a[key]`."""
     if len(key) != 1 or type(part := key[0]) is not numpy.ndarray or not part.ndim:
         return a[key]
+    if a.ndim == 1 and part.size < settings.large:
+        return a[part]
     if part.dtype == bool:
         return masks.picked(a, part)
     rows = take_rows(a, part)
