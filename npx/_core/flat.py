@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy
+
 from npx._core.arguments import NUMBERS, PLAIN
 from npx._core.array import ndarray, own, scalar, view
 from npx._core.forward import Adopter
@@ -142,6 +144,12 @@ def adopted(value: Any, args: tuple[Any, ...]) -> Any:
                     return x
                 if base is not None and (base is x._content or base is x._content.base):
                     return view(x, value)
-        if base is None:
+        if base is None or (type(base) is Host and base.base is None and _is_all_of(value, base, args)):
             return own(value)
     return Adopter([(x._content, x) for x in args if type(x) is ndarray]).adopt(value)
+
+
+def _is_all_of(value: numpy.ndarray, base: numpy.ndarray, args: tuple[Any, ...]) -> bool:
+    """Whether a result only reshapes an array that NumPy has just made."""
+    fresh = not any(type(x) is ndarray for x in args)
+    return fresh and value.dtype is base.dtype and value.size == base.size and value.flags.forc

@@ -15,7 +15,7 @@ from npx._core.arguments import ArrayLike, Out
 from npx._core.array import ndarray
 from npx._core.elementwise import conjugated
 from npx._core.memory import Host
-from npx._core.routine import ONE_PASS, by_hand, composite
+from npx._core.routine import ANY_SIZE, ONE_PASS, by_hand, composite
 from npx._core.rules import rule
 from npx._core.tape import open_recordings
 from npx._kernels.cpu.thin_products import THIN_REACH
@@ -49,24 +49,22 @@ def _dot_body(a: ArrayLike, b: ArrayLike, out: Out = None) -> Any:
     return product(a, b) if a.ndim <= 2 and b.ndim <= 2 else _contracted(a, b, (a.ndim - 1,), (axis,))
 
 
-_DOUBLE = numpy.dtype("float64")
 _NUMPY_DOT = numpy.dot._implementation  # type: ignore[attr-defined]
 _dot = composite(numpy.dot)(_dot_body)
 
 
 @by_hand(numpy.dot, "composite", method=True)
 def dot(a: Any, b: Any, out: Any = None) -> Any:
+    if out is None and type(a) is type(b) is ndarray:
+        if (value := flat.call(_NUMPY_DOT, Host.dot, (a, b), {}, 1)) is not flat.MISS:
+            return value
+        reach = 0 if a.ndim > 2 or b.ndim > 2 else THIN_REACH if a.ndim == b.ndim == 2 else ANY_SIZE
+        if (value := flat.call(_NUMPY_DOT, Host.dot, (a, b), {}, reach)) is not flat.MISS:
+            return value
     if out is not None:
         if isinstance(out, ndarray) and not out.flags.c_contiguous:
             raise ValueError("dot: out must be C-contiguous; use matmul to write into any other layout")
         return _dot(a, b, out)
-    if type(a) is type(b) is ndarray and not open_recordings:
-        reach = THIN_REACH if a._content.ndim <= 2 >= b._content.ndim else 1
-        if (value := flat.call(_NUMPY_DOT, Host.dot, (a, b), {}, reach)) is not flat.MISS:
-            return value
-        x, y = a._content, b._content
-        if type(x) is type(y) is Host and x.ndim == 1 and x.shape == y.shape and x.dtype is y.dtype is _DOUBLE:
-            return x.dot(y)
     if open_recordings and type(a) is ndarray and (value := small_product(a, b)) is not None:
         return value
     return _dot(a, b)

@@ -176,7 +176,7 @@ def test_ranges(dtype, compiled):
 
 
 @pytest.mark.parametrize(("dtype", "rtol"), [("d", 1e-13), ("f", 1e-4)])
-@pytest.mark.parametrize("shape", [(2, 128, 256), (5, 391, 4099), (12, 256, 300)])
+@pytest.mark.parametrize("shape", [(2, 128, 256), (3, 135, 16_391), (4, 391, 300)])
 def test_a_few_rows_times_a_large_matrix(shape, dtype, rtol):
     rows, depth, columns = shape
     a, b = real(depth, rows, dtype=dtype).T, real(depth, columns, dtype=dtype, seed=1)

@@ -76,7 +76,7 @@ def routine(module: Word, given: Word, count: Word) -> Word:
         if (size_of(raw[k]) >= most or holds_objects(raw[k])) if raw[k] != x else not is_plain_argument(x):
             return keep(env[MISS])
     on_array = args[LENGTH] and raw[0][TYPE] == env[HOST]
-    row: Word = row_of(given[0]) if on_array else 0
+    row: Word = row_of(given[0]) if args[LENGTH] else 0
     value: Word = invoke(row[BODY], row, raw, args[LENGTH], given[3]) if row else DECLINED
     if value == DECLINED:
         value = invoke(env[CALL_WITH_DICT], given[on_array], raw, args[LENGTH], given[3] if given[3][LENGTH] else 0)

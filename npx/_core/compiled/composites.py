@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from npx._core.compiled.indexing import copy_into
-from npx._core.compiled.looping import length_of, merge, run, strides_into, values_of, walk
+from npx._core.compiled.looping import MAX_LENGTH, MAX_SIZE, length_of, merge, run, strides_into, values_of, walk
 from npx._core.compiled.objects import (
     AXIS_NAME,
     BOOL,
     CHOOSE,
     DECLINED,
     DICT_GET,
+    DOUBLE,
     DTYPE,
+    FLOAT,
     HOST,
     ITEMSIZE,
     LENGTH,
@@ -19,14 +21,17 @@ from npx._core.compiled.objects import (
     SHAPE,
     SHEET,
     STRIDES,
+    TUPLE,
     TYPE,
     USES,
     dtype_number,
     is_light,
     is_real,
+    items_of,
     loop_of,
     ndim_of,
     size_of,
+    whole_number,
 )
 from npx._core.compiled.spares import new_array, new_view, release
 from npx._core.compiled.views import is_ordinary, position
@@ -39,7 +44,7 @@ def chosen(row: Word, args: Word, count: Word, kwargs: Word) -> Word:
     shape = stack(MAX_NDIM)
     mask = args[0]
     ndim = ndim_of(mask)
-    if count != 3 or kwargs[LENGTH] or dtype_number(mask) != BOOL or not ndim or ndim > MAX_NDIM or not size_of(mask):
+    if count != 3 or kwargs[LENGTH] or not ndim or ndim > MAX_NDIM or dtype_number(mask) != BOOL or not size_of(mask):
         return DECLINED
     model = args[1] if args[1][TYPE] == env[HOST] else args[2]
     number = dtype_number(model) if model[TYPE] == env[HOST] else -1
@@ -90,4 +95,24 @@ def differenced(row: Word, args: Word, count: Word, kwargs: Word) -> Word:
         release(later)
     if earlier:
         release(earlier)
+    return made
+
+
+def filled(row: Word, args: Word, count: Word, kwargs: Word) -> Word:
+    """`full`, of a Python float."""
+    env = shared()
+    shape = stack(MAX_NDIM)
+    several = args[0][TYPE] == env[TUPLE]
+    ndim = args[0][LENGTH] if several else 1
+    if count != 2 or kwargs[LENGTH] or args[1][TYPE] != env[FLOAT] or not ndim or ndim > MAX_NDIM:
+        return DECLINED
+    size = 1
+    for k in range(ndim):
+        if not whole_number(items_of(args[0])[k] if several else args[0], shape + 8 * k) or shape[k] < 1:
+            return DECLINED
+        size = min(size * min(shape[k], MAX_LENGTH), MAX_SIZE)
+    made: Word = new_array(DOUBLE, ndim, shape) if is_light(size, 8) else DECLINED
+    if made > DECLINED and not copy_into(made, args[1]):
+        release(made)
+        return DECLINED
     return made

@@ -53,6 +53,9 @@ from npx._core.compiled.spares import new_array, new_scalar, release, wrapped
 from npx._core.compiled.views import position, sliced
 from npx._kernels.cpu.words import Word, invoke, load, shared, stack
 
+FEW = 64
+"""Beyond so many indices, NumPy's tighter loop wins back its dispatch."""
+
 
 def element(buffer: Word, key: Word) -> Word:
     """The address of the one element that whole numbers pick, or 0 if it is for NumPy to say."""
@@ -96,7 +99,7 @@ def taken(buffer: Word, index: Word) -> Word:
     """`buffer[index]` for a vector and a vector of whole numbers; or `DECLINED`."""
     number = dtype_number(buffer)
     kind = dtype_number(index)
-    if number < 0 or ndim_of(buffer) != 1 or ndim_of(index) != 1 or not index[SHAPE][0]:
+    if number < 0 or ndim_of(buffer) != 1 or ndim_of(index) != 1 or not index[SHAPE][0] or index[SHAPE][0] > FEW:
         return DECLINED
     if kind != INT64 and kind != INT32 and kind != UINT32:
         return DECLINED

@@ -84,7 +84,7 @@ _ROUTINES: dict[Any, tuple[str, Any]] = {
     **dict.fromkeys([numpy.max, numpy.amax], ("extreme", numpy.maximum)),
     **dict.fromkeys([numpy.min, numpy.amin], ("extreme", numpy.minimum)),
     **{numpy.dot: ("dot", numpy.matmul), numpy.flip: ("flipped", None)},
-    **{numpy.where: ("chosen", None), numpy.diff: ("differenced", numpy.subtract)},
+    **{numpy.where: ("chosen", None), numpy.diff: ("differenced", numpy.subtract), numpy.full: ("filled", None)},
 }
 _EXPORTS = [
     *(f"method{k}" for k in range(len(_METHODS))),
@@ -133,7 +133,12 @@ def install(on: bool = True) -> None:
 
 def _compiled(cached_only: bool = False) -> int:
     origin = [inspect.getsource(module) for module in (*_MODULES, sheets, words, sys.modules[__name__])]
+    origin.append(repr({name: value for name, value in _constants().items() if type(value) is int}))
     return native.made(origin, _source, optimize=True, cached_only=cached_only)
+
+
+def _constants() -> dict[str, Any]:
+    return {name: value for module in _MODULES for name, value in vars(module).items()}
 
 
 def _source() -> str:
@@ -143,10 +148,9 @@ def _source() -> str:
         for k, method in enumerate(_METHODS)
     ]
     listed = "".join(f"    table[{k}] = {name}\n" for k, name in enumerate(_EXPORTS))
-    constants = {name: value for module in _MODULES for name, value in vars(module).items()}
     loops, steps = sheets.sources()
     parts = [*map(inspect.getsource, _MODULES), loops, *entrances, f"def locate(table):\n{listed}    return shared()"]
-    return words.translate("\n".join(parts), constants, "locate", _ENV_WORDS, steps)
+    return words.translate("\n".join(parts), _constants(), "locate", _ENV_WORDS, steps)
 
 
 def _build() -> list[tuple[Callable[[Any], None], Any, Any]]:
@@ -155,7 +159,7 @@ def _build() -> list[tuple[Callable[[Any], None], Any, Any]]:
     exported = dict(zip(_EXPORTS, addresses))
     environment.fill(env, exported)
     for function, (body, uses) in _ROUTINES.items():
-        rows[function._implementation] = table(exported[body], rows.get(uses, 0))
+        rows[getattr(function, "_implementation", function)] = table(exported[body], rows.get(uses, 0))
     slots = {_slot(ndarray, (_DEALLOCATE,)): exported["deallocate"]}
     for k, method in enumerate(_METHODS):
         first = spares.METHODS + k * objects.METHOD_WORDS

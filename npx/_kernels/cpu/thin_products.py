@@ -14,11 +14,12 @@ from npx._kernels.program import Operation, Program
 
 THIN_REACH = 64
 """The matrix has at least this many times `settings.large` elements."""
-_MOST_ROWS = 12
+# With more, the factors no longer fit in registers and the first cache, and BLAS wins.
+_MOST_ROWS = 4
 # Rows of the matrix that one pass over the totals takes in.
 _GROUP = 8
 # The totals of a strip stay in cache. Blocks of the matrix's rows are summed apart, by whichever thread.
-_STRIP_BYTES, _BLOCKS = 16 << 10, 16
+_STRIP_BYTES, _BLOCKS = 64 << 10, 16
 
 
 def _accumulated(total: Value, *pairs: Value) -> Value:
