@@ -77,7 +77,7 @@ def links_of_write(target: ndarray, values: Sequence[Any]) -> list[Link | None] 
     return links
 
 
-def note_write(target: ndarray, links: Sequence[Link | None] | None, adjoint: Adjoint) -> None:
+def note_write(target: ndarray, links: Sequence[Link | None] | None, adjoint: Adjoint | tuple[Any, ...]) -> None:
     """Put a finished write on the tape; `links` are those from `links_of_write`."""
     owner = tape.owner_of(target)
     if links is None and owner._entry is None:

@@ -74,20 +74,18 @@ def call_on_sequence(function: Callable[..., Any], args: tuple[Any, ...], kwargs
     if open_recordings or not limit or not items or type(items[0]) is not ndarray:
         return MISS
     for x in items:
-        if (
-            type(x) is ndarray
-            and type(x._content) is Host
-            and x._content.size < limit
-            and not x._content.dtype.hasobject
-        ):
-            raw.append(x._content)
-        elif type(x) in NUMBERS:
-            raw.append(x)
-        else:
+        if type(x) is ndarray:
+            x = x._content
+            if type(x) is not Host or x.size >= limit or x.dtype.hasobject:
+                return MISS
+        elif type(x) not in NUMBERS:
             return MISS
+        raw.append(x)
+    if len(args) == 1 and not kwargs:
+        return adopted(function(raw if type(items) is list else tuple(raw)), items)
     if "device" in kwargs or not all(map(_is_plain, (*args[1:], *kwargs.values()))):
         return MISS
-    return adopted(function(type(items)(raw), *args[1:], **kwargs), tuple(items))
+    return adopted(function(type(items)(raw), *args[1:], **kwargs), items)
 
 
 def call_with_keywords(
@@ -135,7 +133,7 @@ def _is_plain(value: Any) -> bool:
     return type(value) in PLAIN or (type(value) is tuple and PLAIN.issuperset(map(type, value)))
 
 
-def adopted(value: Any, args: tuple[Any, ...]) -> Any:
+def adopted(value: Any, args: Sequence[Any]) -> Any:
     if type(value) is Host:
         base = value.base
         for x in args:
@@ -149,7 +147,7 @@ def adopted(value: Any, args: tuple[Any, ...]) -> Any:
     return Adopter([(x._content, x) for x in args if type(x) is ndarray]).adopt(value)
 
 
-def _is_all_of(value: numpy.ndarray, base: numpy.ndarray, args: tuple[Any, ...]) -> bool:
+def _is_all_of(value: numpy.ndarray, base: numpy.ndarray, args: Sequence[Any]) -> bool:
     """Whether a result only reshapes an array that NumPy has just made."""
     fresh = not any(type(x) is ndarray for x in args)
     return fresh and value.dtype is base.dtype and value.size == base.size and value.flags.forc

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy
@@ -99,7 +98,7 @@ def setitem(self: ndarray, key: Any, value: Any) -> None:
             source, link = value._content, tape.link(value)
             if link is not None and type(source) is Host and source.dtype is data.dtype:
                 data[key] = source
-                self._entry = Write(self, None, (link,), _element_adjoint(key))
+                self._entry = Write(self, None, (link,), key)
                 return
     _set(self, key, value, is_dying_operand(count))
 
@@ -296,19 +295,7 @@ def _set(x: ndarray, key: Any, value: Any, dying: bool) -> None:
         if storage is not None and storage.readers:
             settled(view(x, buffer[*key, ...]))
         buffer[key] = read(value)[()] if type(value) is scalar else value
-        note_write(x, links, lambda g, links: _take_element(g, key))
-
-
-@lru_cache(maxsize=8192)
-def _element_adjoint(key: Any) -> Callable[[ndarray, Any], tuple[Any]]:
-    """Shared between writes, since every object that a long tape holds costs the garbage collector time."""
-    return lambda g, links: _take_element(g, key)
-
-
-def _take_element(g: ndarray, key: Key) -> tuple[Any]:
-    passed = g[key]
-    g[key] = 0
-    return (passed,)
+        note_write(x, links, key)
 
 
 def _set_other(x: ndarray, key: Key, value: Any) -> None:

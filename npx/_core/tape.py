@@ -122,7 +122,7 @@ def link_of(parent: Parent) -> Link | None:
 class Write(Entry):
     """A write into part of a storage. `pull` gets that window of the gradient, and changes it in place.
 
-    `saved` is a function from that window and the links to their gradients.
+    `saved` is a function from that window and the links to their gradients, or the key of the one element written.
     """
 
     __slots__ = ("before", "window")
@@ -135,7 +135,11 @@ class Write(Entry):
             self.recording = open_recording_of([(self.before, None)])
 
     def pull(self, g: Any, links: Sequence[Link | None]) -> Sequence[Any]:
-        return self.saved(g, links)
+        if callable(key := self.saved):
+            return self.saved(g, links)
+        passed = g[key]
+        g[key] = 0
+        return (passed,)
 
     def free(self) -> None:
         self.links = self.saved = self.before = None

@@ -17,6 +17,7 @@ from npx._core.indexing import add_at
 from npx._core.routine import composite, primitive
 from npx._core.rules import rule
 from npx._core.views import miniature
+from npx._kernels import settings
 from npx._kernels.cpu import counting
 from npx.np._axes import along
 from npx.np._host import host_copies
@@ -34,10 +35,12 @@ def _bincount(xp: Any, x: Any, weights: Any, *, minlength: int) -> Any:
 
 def _unsafe_for_numpy(x: Any, *_: Any) -> float:
     """As the size of a result, this keeps such a call off the shortcut."""
+    if type(x) is ndarray and x.size >= 2 * settings.large:
+        return x.size  # the kernel has no need of this pass
     return math.inf if counting.overflows_bincount(x._content if type(x) is ndarray else x) else 0
 
 
-@primitive(numpy.bincount, reach=6, size=_unsafe_for_numpy)
+@primitive(numpy.bincount, reach=2, size=_unsafe_for_numpy)
 def bincount(x: Any, /, weights: ArrayLike = None, minlength: int = 0) -> Any:
     empty_list = isinstance(x, list | tuple) and not x
     x = np.zeros(0, numpy.intp) if empty_list else as_array(x, default.get()[0], "bincount")

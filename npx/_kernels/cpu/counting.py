@@ -70,7 +70,7 @@ def overflows_bincount(x: Any) -> bool:
 
 def bincount(x: numpy.ndarray, weights: Any, minlength: int) -> numpy.ndarray:
     """Weights are summed strictly in turn, which leaves nothing to share between threads."""
-    if weights is None and x.ndim == 1 and x.size >= max(4 * settings.large, 1) and x.dtype.kind in "iu":
+    if weights is None and x.ndim == 1 and x.size >= max(2 * settings.large, 1) and x.dtype.kind in "iu":
         sample = max(int(x[:: x.size // 1024 + 1].max()) + 1, minlength)
         blocks = min(2 * settings.threads, x.size // max(16 * sample, 1))
         if blocks and minlength >= 0 and is_plain(x) and numpy.can_cast(x.dtype, numpy.intp):
