@@ -58,6 +58,7 @@ class Declaration:
         reach: int = 1,
         exact: bool = True,
         size: Function | None = None,
+        on_host: Function | None = None,
         method: bool = False,
         keeps: bool = False,
     ) -> None:
@@ -79,8 +80,10 @@ class Declaration:
         """Whether the body has NumPy's bits within its reach, so that a pending operand may be fused into it."""
         self.size = size
         """For a result that can be far larger than the operands: its size, from the arguments by position."""
-        self.method = method
-        """Whether the array has this routine as a method, with the same arguments."""
+        self.on_host = on_host or getattr(function, "_implementation", function)
+        """What gets NumPy's arrays: its own function past its dispatch, or a guard for one that can crash."""
+        self.method = (on_host or getattr(Host, self.name)) if method else None
+        """If the array has this routine as a method, with the same arguments, what serves for that."""
         self.keeps = keeps
         """Whether NumPy's function may hold on to the arrays after it returns."""
         self.flat = -1
@@ -162,7 +165,7 @@ class Declaration:
 
     def _numpy(self, found: Survey) -> Function:
         """Without NumPy's dispatch, which could come back here, unless another library needs it."""
-        return self.function if found.outsiders else getattr(self.function, "_implementation", self.function)
+        return self.function if found.outsiders else self.on_host
 
     def _run(self, body: Function, args: Sequence[Any], kwargs: dict[str, Any], device: Device) -> Any:
         """A body's new arrays are made where its operands are."""
@@ -224,8 +227,7 @@ def deliver(value: Any, out: Any, name: str) -> Any:
 
 
 def _entrance(declaration: Declaration) -> Function:
-    function = getattr(declaration.function, "_implementation", declaration.function)
-    on_array = getattr(Host, declaration.name) if declaration.method else function
+    function, on_array = declaration.on_host, declaration.method or declaration.on_host
     current, reach, size = default.get, declaration.reach, declaration.size
 
     def routine(*args: Any, **kwargs: Any) -> Any:
@@ -311,7 +313,8 @@ def by_hand(function: Function, kind: str = "primitive", **options: Any) -> Call
 
 def viewing(function: Function, **options: Any) -> Function:
     """Declare a function that only makes views of its first argument. Views need no kernel and no rule."""
-    quick = getattr(function, "_implementation", function)
+    declaration = Declaration(function, None, "view", **options)
+    quick = declaration.on_host
 
     def routine(*args: Any, **kwargs: Any) -> Any:
         if args and type(args[0]) is ndarray and (value := flat.call(quick, quick, args, kwargs, ANY_SIZE)) is not MISS:
@@ -332,5 +335,4 @@ def viewing(function: Function, **options: Any) -> Function:
             kwargs = {name: arguments.replaced(value, ndarray.asnumpy) for name, value in kwargs.items()}
         return viewed(x, lambda model: quick(model, *rest, **kwargs))
 
-    declaration = Declaration(function, None, "view", **options)
     return publish(routine, declaration)

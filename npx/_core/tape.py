@@ -125,7 +125,9 @@ class Write(Entry):
     `saved` is a function from that window and the links to their gradients, or the key of the one element written.
     """
 
-    __slots__ = ("before", "window")
+    __slots__ = ("before", "sole", "sources", "window")
+    sole: Entry | None
+    sources: Sequence[Link | None] | None
 
     def __init__(self, owner: Any, window: Window | None, links: Sequence[Link | None], adjoint: Any) -> None:
         super().__init__(owner._content, links, adjoint)
@@ -133,6 +135,16 @@ class Write(Entry):
         self.window = window
         if self.recording is None and self.before is not None:
             self.recording = open_recording_of([(self.before, None)])
+
+    @property
+    def links(self) -> Sequence[Link | None] | None:
+        return self.sources if self.sole is None else ((self.sole, None),)
+
+    @links.setter
+    def links(self, links: Any) -> None:
+        """As in `Compact`, an entry stands for a sole link to all of it."""
+        is_sole = links and len(links) == 1 and links[0] and links[0][1] is None
+        self.sole, self.sources = (links[0][0], None) if is_sole else (None, links)
 
     def pull(self, g: Any, links: Sequence[Link | None]) -> Sequence[Any]:
         if callable(key := self.saved):

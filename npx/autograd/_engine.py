@@ -99,9 +99,8 @@ class Pass:
             if type(g) is _DOUBLE or (type(g) is ndarray and type(g._content) is Host):
                 if kind is Pointwise or kind is Element:
                     parents = (entry.first, entry.second) if entry.more == () else None
-                elif kind is Write and entry.window is None and entry.links and len(entry.links) == 1:
-                    link = entry.links[0]
-                    parents = (link[0],) if link is not None and link[1] is None else None
+                elif kind is Write and entry.window is None and entry.sole is not None:
+                    parents = (entry.sole,)
             for parent in parents or ():
                 if parent is not None and (
                     type(parent) is tuple or parent.order < since or (among is not None and parent not in among)
@@ -112,7 +111,7 @@ class Pass:
                 self._visit(entry)
                 continue
             if kind is Write:
-                pulled = self._undo(entry, entry.links)
+                pulled = self._undo(entry, parents)
             elif kind is Element and parents[0] in private:
                 gradients[parents[0]][entry.saved] += g
                 pulled = ()

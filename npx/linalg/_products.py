@@ -13,6 +13,7 @@ from npx._core.arguments import ArrayLike, Arrays, Out
 from npx._core.routine import composite, viewing
 from npx.linalg._matrices import check_matrix, check_square, identity_like
 from npx.linalg._solving import inv
+from npx.np._axes import with_safe_offset
 
 
 @composite(numpy.linalg.matrix_power)
@@ -65,11 +66,11 @@ def multi_dot(arrays: Arrays, *, out: Out = None) -> Any:
     return chained[tuple(0 if x.ndim == 1 else slice(None) for x in (first, last))]
 
 
-diagonal = viewing(numpy.linalg.diagonal)
+diagonal = viewing(numpy.linalg.diagonal, on_host=with_safe_offset(numpy.linalg.diagonal))
 matrix_transpose = viewing(numpy.linalg.matrix_transpose)
 
 
-@composite(numpy.linalg.trace)
+@composite(numpy.linalg.trace, on_host=with_safe_offset(numpy.linalg.trace))
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: Any = None) -> Any:
     return np.trace(x, offset, -2, -1, dtype)
 

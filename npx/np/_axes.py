@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy
@@ -63,3 +64,16 @@ def sliced(axis: int, *bounds: int | None) -> tuple[slice, ...]:
 def along(vector: ndarray, axis: int, ndim: int) -> ndarray:
     """A view of `vector` that broadcasts along one of `ndim` axes."""
     return vector.reshape((1,) * axis + (vector.size,) + (1,) * (ndim - axis - 1))
+
+
+def with_safe_offset(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For NumPy's diagonals. It negates an offset as a C int, and for the least of those views stray memory."""
+    function = function._implementation  # type: ignore[attr-defined]
+
+    def safe(x: Any) -> Any:
+        return x + 1 if hasattr(x, "__index__") and not getattr(x, "ndim", 0) and x == -(2**31) else x
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return function(*args[:1], *map(safe, args[1:]), **{name: safe(x) for name, x in kwargs.items()})
+
+    return call

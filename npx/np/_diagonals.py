@@ -10,12 +10,13 @@ import numpy
 from npx import np
 from npx._core.arguments import ArrayLike
 from npx._core.routine import ONE_PASS, composite, viewing
+from npx.np._axes import with_safe_offset
 from npx.np._creation import counting
 
-diagonal = viewing(numpy.diagonal, method=True)
+diagonal = viewing(numpy.diagonal, method=True, on_host=with_safe_offset(numpy.diagonal))
 
 
-@composite(numpy.diag, reach=ONE_PASS)
+@composite(numpy.diag, reach=ONE_PASS, on_host=with_safe_offset(numpy.diag))
 def diag(v: ArrayLike, k: int = 0) -> Any:
     if v.ndim == 2:
         return diagonal(v, k)

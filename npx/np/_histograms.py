@@ -14,10 +14,9 @@ from npx._core.arguments import ArrayLike, as_array
 from npx._core.array import Array, ndarray, read
 from npx._core.device import CPU, default
 from npx._core.indexing import add_at
-from npx._core.routine import composite, primitive
+from npx._core.routine import ANY_SIZE, composite, primitive
 from npx._core.rules import rule
 from npx._core.views import miniature
-from npx._kernels import settings
 from npx._kernels.cpu import counting
 from npx.np._axes import along
 from npx.np._host import host_copies
@@ -33,14 +32,11 @@ def _bincount(xp: Any, x: Any, weights: Any, *, minlength: int) -> Any:
     return xp.bincount(x.astype(numpy.intp, copy=False), weights, minlength)
 
 
-def _unsafe_for_numpy(x: Any, *_: Any) -> float:
-    """As the size of a result, this keeps such a call off the shortcut."""
-    if type(x) is ndarray and x.size >= 2 * settings.large:
-        return x.size  # the kernel has no need of this pass
-    return math.inf if counting.overflows_bincount(x._content if type(x) is ndarray else x) else 0
+def _bincount_on_host(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
+    return counting.bincount(x, weights, minlength)
 
 
-@primitive(numpy.bincount, reach=2, size=_unsafe_for_numpy)
+@primitive(numpy.bincount, reach=ANY_SIZE, on_host=_bincount_on_host)
 def bincount(x: Any, /, weights: ArrayLike = None, minlength: int = 0) -> Any:
     empty_list = isinstance(x, list | tuple) and not x
     x = np.zeros(0, numpy.intp) if empty_list else as_array(x, default.get()[0], "bincount")

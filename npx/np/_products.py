@@ -19,6 +19,7 @@ from npx._core.routine import ANY_SIZE, ONE_PASS, by_hand, composite
 from npx._core.rules import rule
 from npx._core.tape import open_recordings
 from npx._kernels.cpu.thin_products import THIN_REACH
+from npx.np._axes import with_safe_offset
 from npx.np._matmul import product, small_product
 
 
@@ -157,6 +158,6 @@ def cross(a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: i
     return np.moveaxis(made, -1, normalize_axis_index(axisc, made.ndim, "axisc"))
 
 
-@composite(numpy.trace, reach=1 << 16, method=True)
+@composite(numpy.trace, reach=1 << 16, method=True, on_host=with_safe_offset(numpy.trace))
 def trace(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Out = None) -> Any:
     return np.sum(np.diagonal(a, offset, axis1, axis2), -1, dtype)

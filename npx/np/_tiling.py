@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import inf, prod
+from math import prod
 from typing import Any
 
 import numpy
@@ -21,24 +21,25 @@ from npx.np._index_arrays import as_indices
 _MOST_ELEMENTS = numpy.iinfo(numpy.intp).max
 
 
-def _largest(counts: Any) -> int:
-    if isinstance(counts, list | tuple):
-        return max([int(n) for n in counts if isinstance(n, int | numpy.integer)], default=0)
-    return int(counts) if isinstance(counts, numpy.integer) else 0
-
-
-def _risks_overflow(a: Any, repeats: Any = 0, *_: Any) -> float:
-    """As the size of a result, this keeps a huge count off the shortcut."""
-    if type(repeats) is not int:
-        counts = repeats._content if type(repeats) is ndarray else repeats
-        repeats = counts.item(counts.argmax()) if type(counts) is numpy.ndarray else _largest(counts)
-    return inf if repeats >> 31 > 0 else 0
-
-
 def _check_total(total: float) -> None:
     """NumPy's total wraps, and it then writes beyond the end of its result."""
     if total >= _MOST_ELEMENTS:
         raise ValueError("the repetitions come to more elements than an array can have")
+
+
+def _tile_on_host(A: Any, reps: Any) -> Any:
+    counts = numpy.ravel(reps).tolist()
+    if all(type(n) is int for n in counts):
+        _check_total(numpy.size(A) * prod(counts))
+    return numpy.tile(A, reps)
+
+
+def _repeat_on_host(a: Any, repeats: Any, axis: Any = None) -> Any:
+    if type(repeats) is not int or repeats >> 24:
+        counts = numpy.asarray(repeats)
+        if counts.dtype.kind in "iuf" and counts.size and counts.max() >= 1 << 24:
+            _check_total(counts.mean(dtype=float) * max(numpy.size(a), counts.size))
+    return a.repeat(repeats, axis) if type(a) is numpy.ndarray else numpy.repeat(a, repeats, axis)
 
 
 def _pull_tiled(g: Any, a_shape: Shape, reps: Shape) -> Any:
@@ -51,7 +52,7 @@ def _tile(xp: Any, a: Any, *, reps: Shape) -> Any:
     return xp.tile(a, reps)
 
 
-@primitive(numpy.tile, reach=ONE_PASS, size=_risks_overflow)
+@primitive(numpy.tile, reach=ONE_PASS, on_host=_tile_on_host)
 def tile(A: ArrayLike, reps: Any) -> Any:
     reps = shape_of(asnumpy(reps).tolist())
     _check_total(A.size * prod(reps))
@@ -84,7 +85,7 @@ def _repeat(xp: Any, a: Any, counts: Any, *, axis: int) -> Any:
     return xp.take(a, xp.searchsorted(ends, xp.arange(int(ends[-1])), side="right"), axis=axis)
 
 
-@primitive(numpy.repeat, reach=ONE_PASS, method=True, size=_risks_overflow)
+@primitive(numpy.repeat, reach=ONE_PASS, method=True, on_host=_repeat_on_host)
 def repeat(a: ArrayLike, repeats: Any, axis: Any = None) -> Any:
     a, axis = with_axis(a, axis)
     if type(repeats) is not int:

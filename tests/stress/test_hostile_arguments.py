@@ -188,7 +188,7 @@ BEYOND_MEMORY = [n for n in LIMITS if abs(n) > 2**60]
     st.sampled_from(["None", "None", "np.ones(i.shape)", "np.ones(2)"]),
 )
 def test_bincount(path, i, n, weights):
-    assume(not (i == 2**63 - 1).any())  # which would crash the reference; see the next test
+    assume(not (i == 2**63 - 1).any())  # which would crash the reference; it has a test of its own
     assert_like_numpy(f"np.bincount(i, {weights}, n)", "{}", numpy.zeros(1), i=i, n=n)
 
 
@@ -251,7 +251,7 @@ AXES = """
 @examples(150)
 @given(calls(AXES), layouts, arrays(["float64"]), whole_numbers, axes)
 def test_axes_and_ranks(path, call, layout, a, n, axis):
-    assume("diagonal" not in call or n != -(2**31))  # NumPy negates it as a C int, and gives a view of stray memory
+    assume("diagonal" not in call or n != -(2**31))  # NumPy is no reference there; it has a test of its own
     assert_like_numpy(call, layout, a, n=n, axis=axis)
 
 
@@ -336,3 +336,20 @@ def test_rows(path, a, axis, more_gamma, more_beta):
         assert_refused(got, ValueError)
     else:
         assert_equal(got, layer_norm(a, gamma, beta), 1e-9)
+
+
+@pytest.mark.parametrize("offset", [-(2**31), numpy.int32(-(2**31)), numpy.array(-(2**31))])
+def test_the_offset_that_numpy_cannot_negate(offset):
+    x = np.ones((3, 3))
+    diagonals = np.diagonal(x, offset), x.diagonal(offset=offset), np.diag(x, k=offset)
+    assert [d.shape for d in (*diagonals, np.linalg.diagonal(x, offset=offset))] == [(0,)] * 4
+    assert np.trace(x, offset) == x.trace(offset=offset) == np.linalg.trace(x, offset=offset) == 0
+
+
+def test_counts_that_overflow_are_refused_by_keyword_too():
+    x = np.ones(4)
+    for call in (lambda: np.repeat(x, repeats=2**62), lambda: x.repeat(repeats=[2**62] * 4)):
+        with pytest.raises(ValueError, match="more elements"):
+            call()
+    with pytest.raises(ValueError, match="more elements"):
+        np.tile(A=[1.0] * 4, reps=2**62)

@@ -61,16 +61,17 @@ def _tally(first: int, last: int, x: Pointer, size: int, span: int, counts: Poin
                 counts[block * bins + x[i]] += 1
 
 
-def overflows_bincount(x: Any) -> bool:
+def _overflows_bincount(x: Any) -> bool:
     """NumPy adds 1 to the largest value unchecked, and if that wraps it writes before the start of its result."""
     if type(x) is not numpy.ndarray:
         return isinstance(x, list | tuple) and _LARGEST in x
     return x.dtype.kind in "iu" and x.ndim == 1 and x.size > 0 and x.item(x.argmax()) == _LARGEST
 
 
-def bincount(x: numpy.ndarray, weights: Any, minlength: int) -> numpy.ndarray:
+def bincount(x: Any, weights: Any, minlength: Any) -> numpy.ndarray:
     """Weights are summed strictly in turn, which leaves nothing to share between threads."""
-    if weights is None and x.ndim == 1 and x.size >= max(2 * settings.large, 1) and x.dtype.kind in "iu":
+    plain = type(x) is numpy.ndarray and weights is None and type(minlength) is int
+    if plain and x.ndim == 1 and x.size >= max(2 * settings.large, 1) and x.dtype.kind in "iu":
         sample = max(int(x[:: x.size // 1024 + 1].max()) + 1, minlength)
         blocks = min(2 * settings.threads, x.size // max(16 * sample, 1))
         if blocks and minlength >= 0 and is_plain(x) and numpy.can_cast(x.dtype, numpy.intp):
@@ -80,6 +81,6 @@ def bincount(x: numpy.ndarray, weights: Any, minlength: int) -> numpy.ndarray:
                 total = counts.sum(0)
                 if total.sum() == x.size:
                     return total[: max(total.nonzero()[0][-1] + 1, minlength)].copy()
-    if overflows_bincount(x):
+    if _overflows_bincount(x):
         raise ValueError(f"bincount: the value {_LARGEST} needs more bins than an array can have")
     return numpy.bincount(x, weights, minlength)
