@@ -6,9 +6,7 @@ import ctypes
 import inspect
 import operator
 import sys
-import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -114,9 +112,15 @@ def start() -> None:
     """Install at once from the disk cache, or else compile on another thread while the program goes on."""
     if is_supported() and _compiled(cached_only=True):
         install()
-    else:
-        with suppress(RuntimeError):  # no thread to be had: the Python paths stay
-            threading.Thread(target=install, name="npx compiler").start()
+    elif is_supported():
+        native.in_background(_write_and_install)
+
+
+def _write_and_install() -> None:
+    """The source is written before the compiler's lock is taken, for which another kernel may be waiting."""
+    source = _source()
+    _compiled(lambda: source)
+    install()
 
 
 def install(on: bool = True) -> None:
@@ -131,10 +135,10 @@ def install(on: bool = True) -> None:
         installed = on
 
 
-def _compiled(cached_only: bool = False) -> int:
+def _compiled(render: Callable[[], str] | None = None, cached_only: bool = False) -> int:
     origin = [inspect.getsource(module) for module in (*_MODULES, sheets, words, sys.modules[__name__])]
     origin.append(repr({name: value for name, value in _constants().items() if type(value) is int}))
-    return native.made(origin, _source, optimize=True, cached_only=cached_only)
+    return native.made(origin, render or _source, optimize=True, cached_only=cached_only)
 
 
 def _constants() -> dict[str, Any]:

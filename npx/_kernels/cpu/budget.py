@@ -37,7 +37,7 @@ def use_kernel(job: Job) -> bool:
     steps = job.program.steps
     if len(steps) == 1 and not steps[0][0].exact:
         return True
-    if native.is_full():
+    if native.is_full() or (native.is_busy() and all(op.exact for op, _ in steps)):
         return launch.is_held(job)
     coming = job.size * max(len(steps), 1) * _STEP_AN_ELEMENT
     if not native.started() and _spent_in_all + coming < _START_LLVM and all(op.exact for op, _ in steps):
@@ -66,7 +66,7 @@ class Purchase:
         if not self.address:
             self.spent += seconds
             _spent_in_all += seconds
-            may_start = native.started() or _spent_in_all >= _START_LLVM
+            may_start = (native.started() or _spent_in_all >= _START_LLVM) and not native.is_busy()
             if settings.fuse == "always" or (may_start and self.spent >= _COMPILE):
                 self.address = self.build(False)
             elif may_start and self.spent >= _LOOK_UP and not self.looked_up:

@@ -65,6 +65,8 @@ class Kernel:
             return self.tasks[signature]
         _spent += seconds
         self.spent += seconds
+        if native.is_busy() and settings.fuse != "always":
+            return 0
         paid = settings.fuse == "always" or (
             self.spent >= _COMPILE if "numba" in sys.modules else _spent >= _START_NUMBA
         )

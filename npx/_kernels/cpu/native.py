@@ -6,6 +6,7 @@ import ctypes
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from npx._kernels import cache, settings
@@ -13,6 +14,9 @@ from npx._kernels.interrupts import uninterrupted
 
 ENTRY = "@npx_entry"
 """What a module calls the one function that it exports."""
+
+_INLINING = 30
+"""LLVM's usual threshold takes a third longer to compile."""
 
 MAX_KERNELS = 4096
 """Machine code is never unloaded, so no more chains are compiled once a process holds this many kernels."""
@@ -60,6 +64,7 @@ class Target:
                 tuning = self.llvm.create_pipeline_tuning_options(speed_level=1)
                 # These loops are over a few axes, or have vectors already. Widening them only takes time.
                 tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = False
+                tuning.inlining_threshold = _INLINING
                 passes = self.llvm.create_pass_builder(self.machine, tuning)
                 passes.getModulePassManager().run(module, passes)
             return self.machine.emit_object(module)
@@ -89,11 +94,25 @@ def _host_features(binding: Any) -> str:
 
 lock = threading.RLock()
 _target: Target | None = None
+_background: threading.Thread | None = None
 _linked: dict[str, int] = {}
 
 
 def started() -> bool:
     return _target is not None
+
+
+def in_background(work: Callable[[], None]) -> None:
+    """Compile on another thread. With none to be had, nothing is compiled."""
+    global _background
+    _background = threading.Thread(target=work, name="npx compiler")
+    with suppress(RuntimeError):
+        _background.start()
+
+
+def is_busy() -> bool:
+    """Whether a kernel that is asked for now would have to wait its turn."""
+    return _background is not None and _background.is_alive()
 
 
 def is_full() -> bool:
