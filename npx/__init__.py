@@ -4,6 +4,7 @@ import typing as _typing
 
 from npx import _mpi_launch, autograd, np
 from npx._core import lazy as _lazy
+from npx._core import naming as _naming
 from npx._core.array import _unpickle as _unpickle
 from npx._core.array import asnumpy
 from npx._core.device import (
@@ -31,6 +32,7 @@ __all__ = [
     "optimizer", "profile", "random", "save", "savez", "testing", "to_dlpack_for_read", "to_dlpack_for_write",
     "value_and_grad", "vjp", "waitall",
 ]  # fmt: skip
+_naming.publish(__name__)
 
 # The rest is imported when it is first named. The operators stay out of `__all__`: one of them is `slice`.
 if _typing.TYPE_CHECKING:

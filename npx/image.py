@@ -4,6 +4,7 @@ Results are new arrays in the dtype of the input; integers are rounded and satur
 the whole batch, from the global `np.random` stream.
 """
 
+from npx._core import naming as _naming
 from npx._neural._image_colour import (
     adjust_lighting,
     normalize,
@@ -45,3 +46,4 @@ __all__ = [
     "resize",
     "to_tensor",
 ]
+_naming.publish(__name__)

@@ -60,13 +60,18 @@ The neural-network operators are functions in `npx`, with the names and defaults
 Operator = Callable[..., Any]
 
 
+def _home(function: Operator) -> str:
+    """The module that defines it. Its `__module__` is the public one."""
+    return str(inspect.unwrap(function).__globals__["__name__"])
+
+
 def operators() -> dict[str, Operator]:
     """By their public names."""
     return {
         f"{module.__name__}.{name}": value
         for module in (npx, npx.image)
         for name in sorted({*dir(module), *module.__all__})
-        if inspect.isfunction(value := getattr(module, name)) and value.__module__.startswith(PACKAGE)
+        if inspect.isfunction(value := getattr(module, name)) and _home(value).startswith(PACKAGE)
     }
 
 
@@ -83,7 +88,7 @@ def page() -> str:
     left = operators()
     contents, body = ["| Section | Operators |", "|---|---|"], []
     for title, files in SECTIONS.items():
-        names = [name for name, function in left.items() if function.__module__.removeprefix(PACKAGE) in files.split()]
+        names = [name for name, function in left.items() if _home(function).removeprefix(PACKAGE) in files.split()]
         contents.append(f"| {title} | {' '.join(map(link, names))} |")
         body.append(f"## {title}\n")
         if title == "Images":

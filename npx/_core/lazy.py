@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
+from npx._core.naming import published
+
 
 def submodules(package: str) -> Callable[[str], ModuleType]:
     """A `__getattr__` for the package."""
@@ -35,7 +37,7 @@ def members(
             except AttributeError:
                 if name.startswith("_") or name not in importlib.import_module(rest).__all__:
                     raise
-        return namespace.setdefault(name, getattr(importlib.import_module(home or rest), name))
+        return namespace.setdefault(name, published(getattr(importlib.import_module(home or rest), name), package))
 
     def listing() -> list[str]:
         return sorted({*namespace["__all__"], *importlib.import_module(rest).__all__, "__version__"})

@@ -1,5 +1,6 @@
 """Recording, and gradients of what was recorded."""
 
+from npx._core import naming as _naming
 from npx.autograd._anomaly import detect_anomaly
 from npx.autograd._function import Function
 from npx.autograd._leaves import backward, grad, mark_variables
@@ -29,3 +30,4 @@ __all__ = [
     "set_training",
     "train_mode",
 ]
+_naming.publish(__name__)

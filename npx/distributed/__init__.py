@@ -3,6 +3,7 @@
 Without `mpiexec` the world is one process, and the same script runs.
 """
 
+from npx._core import naming as _naming
 from npx._neural import _channel_norms
 from npx.distributed import _world
 from npx.distributed._chunks import value_and_grad
@@ -24,6 +25,7 @@ __all__ = [
     "value_and_grad",
     "world_size",
 ]
+_naming.publish(__name__)
 
 # Joining at once means that whatever fails from here on ends the job, and that no early work takes every core.
 if not _world.is_child() and world_size() > 1:

@@ -1,5 +1,6 @@
 """Optimisers that update a list or dict of arrays in place, and schedules for their learning rates."""
 
+from npx._core import naming as _naming
 from npx.optimizer._algorithms import (
     FTML,
     FTRL,
@@ -35,3 +36,4 @@ __all__ = [
     "Signum",
     "StepSchedule",
 ]
+_naming.publish(__name__)

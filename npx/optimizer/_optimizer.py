@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, InitVar, dataclass, field, fields
-from typing import Any
+from typing import Any, Self
 
 import npx
 from npx import autograd, np
@@ -28,6 +28,9 @@ from npx.optimizer._parameters import (
 
 Rate = float | Callable[[int], float]
 Decay = float | Mapping[Key, float]
+
+_PICKLE_FORMAT = 1
+"""Raise it with any change that an older reader would misread, and go on reading every earlier one."""
 
 
 @dataclass
@@ -101,6 +104,30 @@ class Optimizer(ABC):
                 raise AttributeError(f"{self._name} has no option {name!r}; it has {', '.join(self._option_names())}")
             value = CHECKS[name](value, f"{self._name}: {name}")
         super().__setattr__(name, value)
+
+    def __getstate__(self) -> Any:
+        """Plain containers, so that a stored pickle names nothing private."""
+        rest = dict(vars(self))
+        options = {name: rest.pop(name) for name in self._option_names() if name in rest}
+        weights, states = rest.pop("_weights"), {key: vars(state) for key, state in rest.pop("_states").items()}
+        return _PICKLE_FORMAT, options, weights, states, rest  # `rest` is a subclass's own
+
+    def __setstate__(self, pickled: Any) -> None:
+        if isinstance(pickled, dict):  # the format without a number: the attributes as they were
+            vars(self).update(pickled)
+            return
+        if pickled[0] > _PICKLE_FORMAT:
+            raise ValueError(f"this {self._name} was pickled in format {pickled[0]} by a newer npx; upgrade to open it")
+        _, options, weights, states, rest = pickled
+        if unknown := options.keys() - self._option_names():
+            raise ValueError(f"this {self._name} was pickled with the unknown option {listed(unknown)}; upgrade npx")
+        vars(self).update(options | rest, _weights=weights, _states={key: State(**s) for key, s in states.items()})
+
+    def __copy__(self) -> Self:
+        """It shares the weights, so it shares each one's whole state, the count of steps included."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def step(self, gradients: Any = None) -> None:
         """Update every parameter in place, from its `.grad`, or from `gradients` in the form of the parameters.

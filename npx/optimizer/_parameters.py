@@ -16,7 +16,7 @@ _WORKING = {"e": "float32", "f": "float32", "d": "float64", "F": "float32", "D":
 
 @dataclass
 class State:
-    """What is kept for one weight between steps."""
+    """What is kept for one weight between steps. The names of the fields are part of the saved and pickled formats."""
 
     shape: tuple[int, ...]
     dtype: str

@@ -1,4 +1,7 @@
-"""Learning rates as functions of the number of steps already taken."""
+"""Learning rates as functions of the number of steps already taken.
+
+A schedule is saved and pickled as its constructor's arguments, so it has no other attributes.
+"""
 
 from __future__ import annotations
 

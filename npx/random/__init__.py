@@ -4,6 +4,7 @@ from numpy.random import BitGenerator
 from numpy.random.mtrand import get_bit_generator as get_bit_generator
 from numpy.random.mtrand import set_bit_generator as set_bit_generator
 
+from npx._core import naming as _naming
 from npx._core.lazy import submodules as _submodules
 from npx.random._extensions import bernoulli, categorical, normal_n, seed, uniform_n
 from npx.random._generators import Generator, RandomState, default_rng
@@ -127,3 +128,4 @@ __all__ = [
     "weibull",
     "zipf",
 ]
+_naming.publish(__name__)

@@ -3,6 +3,9 @@
 tests/optimizer/test_saving.py resumes training from that version's optimiser states.
 """
 
+import copy
+import importlib
+import inspect
 import io
 import pickle
 import pickletools
@@ -77,12 +80,92 @@ def test_pickled_devices_and_functions(pickled):
     assert stored["functions"] == [np.add, np.sum, np.zeros, np.linalg.solve]
 
 
+def modules_named(data):
+    return {text.split()[0] for op, text, _ in pickletools.genops(data) if op.name == "GLOBAL"}
+
+
+def private_modules(data):
+    return [name for name in modules_named(data) if name.startswith("npx") and "._" in name]
+
+
 def test_pickles_name_no_module_that_may_move():
     today = pickle.dumps([np.ones(2), npx.cpu(), np.random.default_rng(0), np.add, np.sum, np.linalg.solve], 2)
-    for data in (today, (FOLDER / "protocol_2.pickle").read_bytes()):
-        modules = {text.split()[0] for op, text, _ in pickletools.genops(data) if op.name == "GLOBAL"}
-        assert "npx" in modules
-        assert [name for name in modules if name.startswith("npx") and "._" in name] == []
+    for data in (today, *((FOLDER / name).read_bytes() for name in ("protocol_2.pickle", "training.pickle"))):
+        assert "npx" in modules_named(data)
+        assert private_modules(data) == []
+
+
+@pytest.mark.parametrize(
+    "path", ["", ".autograd", ".distributed", ".fft", ".image", ".linalg", ".optimizer", ".random", ".testing"]
+)
+def test_every_public_function_and_class_pickles_by_its_public_name(path):
+    module = importlib.import_module(f"npx{path}")
+    members = [getattr(module, name) for name in dir(module) if name[0] != "_"]
+    named = [value for value in members if inspect.isfunction(value) or inspect.isclass(value)]
+    data = pickle.dumps(named, 2)
+    assert named and pickle.loads(data) == named
+    assert private_modules(data) == []
+
+
+def test_a_pickled_optimiser_goes_on_training():
+    """It has taken two steps on the sum of squares."""
+    stored = pickle.loads((FOLDER / "training.pickle").read_bytes())
+    weights, optimizer = stored["weights"], stored["optimizer"]
+    assert (type(optimizer), optimizer.steps) == (npx.optimizer.Adam, 2)
+    for _ in range(3):
+        optimizer.step({key: 2 * w for key, w in weights.items()})
+    for key, start in {"a": [1.0, -2.0, 3.0], 7: [[0.5, 0.25]]}.items():
+        w, mean, square = numpy.array(start), 0, 0
+        for t, lr in enumerate([0.1, 0.1, 0.1, 0.05, 0.05], 1):
+            mean, square = 0.8 * mean + 0.2 * 2 * w, 0.9 * square + 0.1 * 4 * w * w
+            w = w - lr * mean / (1 - 0.8**t) / (numpy.sqrt(square / (1 - 0.9**t)) + 1e-8)
+        assert_same(weights[key], w, 1e-12)
+
+
+def test_pickled_schedules_and_operators():
+    stored = pickle.loads((FOLDER / "training.pickle").read_bytes())
+    cosine, polynomial = stored["schedules"]
+    assert [cosine(0), cosine(6), cosine(10), polynomial(5)] == pytest.approx([0.05, 0.055, 0.01, 0.025])
+    assert stored["functions"] == [npx.relu, npx.image.resize, npx.grad, autograd.record, npx.save, npx.optimizer.SGD]
+
+
+@pytest.mark.parametrize("kind", [n for n in npx.optimizer.__all__ if n != "Optimizer" and "Schedule" not in n])
+def test_each_optimiser_resumes_from_its_pickle(kind):
+    weights = [np.array([1.0, -2.0]), np.array([0.5], "float16"), np.array([1 + 2j])]
+    optimizer = getattr(npx.optimizer, kind)(weights, lr=npx.optimizer.CosineSchedule(0.1, 5))
+    optimizer._note = "a subclass's own"
+    optimizer.step([2 * w for w in weights])
+    data = pickle.dumps((weights, optimizer), 2)
+    assert private_modules(data) == []
+    runs = [(weights, optimizer), pickle.loads(data), copy.deepcopy((weights, optimizer))]
+    for own, resumed in runs:
+        resumed.step([2 * w for w in own])
+        assert (resumed.steps, resumed._note) == (2, optimizer._note)
+        for got, want in zip(own, weights, strict=True):
+            assert_same(got, want.asnumpy())
+
+
+def test_a_shallow_copy_of_an_optimiser_steps_as_the_original_would():
+    ours, theirs = np.ones(2), np.ones(2)
+    optimizer, alone = npx.optimizer.Adam([ours]), npx.optimizer.Adam([theirs])
+    optimizer.step([ours * 2])
+    copy.copy(optimizer).step([ours * 2])
+    optimizer.step([ours * 2])
+    for _ in range(3):
+        alone.step([theirs * 2])
+    assert_same(ours, theirs.asnumpy())
+
+
+def test_an_optimiser_pickled_by_another_version():
+    optimizer = npx.optimizer.SGD([np.ones(2)], lr=0.5)
+    version, options, *rest = optimizer.__getstate__()
+    blank = object.__new__(npx.optimizer.SGD)
+    with pytest.raises(ValueError, match="format 2 by a newer npx"):
+        blank.__setstate__((version + 1,))
+    with pytest.raises(ValueError, match="unknown option 'dampening'"):
+        blank.__setstate__((version, options | {"dampening": 0.1}, *rest))
+    blank.__setstate__(vars(optimizer))
+    assert repr(blank) == repr(optimizer)
 
 
 def test_saved_files():
