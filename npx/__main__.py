@@ -76,7 +76,8 @@ def main(arguments: Sequence[str]) -> None:
     if options.info and (program or options.profile or options.trace is not None):
         parser.error("info runs no program, and takes no option but --device")
     if not program and not options.info:
-        parser.error("expected a script, or -m and a module")
+        taken = "" if options.trace is None else f"; --trace took {options.trace!r} as the name of the trace"
+        parser.error(f"expected a script, or -m and a module{taken}")
     if options.device is not None:
         try:
             device = placement(options.device)
@@ -94,12 +95,14 @@ def main(arguments: Sequence[str]) -> None:
     if not options.profile and options.trace is None:
         _launcher.run(program, options.module is not None, nullcontext())
         return
+    from npx._profiling import chrome
+
     trace = os.path.abspath(_TRACE if options.trace is None else options.trace)  # the program may change folder
     if os.path.isdir(trace) or not os.path.isdir(os.path.dirname(trace)):
         parser.error(f"cannot write the trace to {trace!r}; expected a file in a folder that exists")
-    # `--trace a.py b.py` is an easy slip.
-    if trace.endswith(".py") or trace == os.path.abspath(program[0]):
-        parser.error(f"the trace would replace {trace!r}; expected a name such as {_TRACE}")
+    # `--trace a.py b.py` and `--trace data.csv a.py` are easy slips.
+    if trace.endswith(".py") or trace == os.path.abspath(program[0]) or chrome.would_lose_data(trace):
+        parser.error(f"the trace would replace {trace!r}, which is not a trace; give --trace a new name, as in t.json")
     _run_profiled(program, options.module is not None, trace)
 
 

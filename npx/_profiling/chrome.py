@@ -8,6 +8,19 @@ import os
 from npx._profiling.ledger import Timeline
 from npx.np._files.atomic import replacing
 
+_OPENING = b'{"traceEvents":'
+
+
+def would_lose_data(path: str) -> bool:
+    """Whether `path` is a file that holds something other than a trace."""
+    if not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as opened:
+            return not _OPENING.startswith(opened.read(len(_OPENING)))
+    except OSError:
+        return True
+
 
 def save(path: str | os.PathLike[str], timeline: Timeline, began: int, ended: int, thread: int) -> None:
     """Times are microseconds from `began`. The profile itself is a span of `thread`, which opened it."""

@@ -86,11 +86,23 @@ def test_a_trace_that_cannot_be_written_costs_neither_report_nor_status(run):
     assert code == 0 and "job.py:1" in report and "could not be written" in report
 
 
+def test_a_trace_replaces_only_a_trace(run, tmp_path):
+    code, output, error = run({"job.py": "print(1)", "data.json": '{"rows": 1}'}, "--trace", "data.json", "job.py")
+    assert (code, output, (tmp_path / "data.json").read_text()) == (2, "", '{"rows": 1}')
+    assert "which is not a trace" in error
+    with npx.profile() as earlier:
+        pass
+    earlier.save_trace(tmp_path / "t.json")
+    assert run({}, "--trace", "t.json", "job.py")[:2] == (0, "1\n")
+    assert json.loads((tmp_path / "t.json").read_text())["traceEvents"][0]["pid"] != os.getpid()
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["--trace", "absent/t.json", "job.py"], "a folder that exists"),
         (["--trace", "other.py", "job.py"], "would replace"),
+        (["--trace", "job.py"], "--trace took 'job.py'"),
         (["--profile"], "expected a script"),
         (["info", "job.py"], "runs no program"),
     ],
