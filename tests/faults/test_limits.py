@@ -10,6 +10,7 @@ import pytest
 
 import npx
 from npx import np
+from npx._core.compiled import install, spares
 from npx._core.expression import Expression
 from npx._kernels import cache, settings
 from npx._kernels.cpu import budget, native
@@ -31,12 +32,29 @@ def is_pending(x):
 
 
 def test_the_page_has_no_limit_that_is_not_tested_here():
-    assert len(LIMITS) == 10
+    assert len(LIMITS) == 11
 
 
 def test_the_sizes_that_other_tests_scale_down():
     assert (stated("disk cache"), stated("CPU kernels")) == (cache.MAX_BYTES, native.MAX_KERNELS)
-    run_python(f"assert npx._kernels.settings.max_recycled_bytes == {stated('dead results')}")
+    run_python(f"assert npx._kernels.settings.max_recycled_bytes == {stated('Buffers of dead')}")
+
+
+@pytest.mark.skipif(not install.is_supported(), reason="this interpreter keeps the Python paths")
+def test_the_dead_results_that_the_native_paths_keep():
+    assert (stated("native paths"), 1 << 20) == (spares.DEPTH, spares.MAX_BYTES)
+    run_python(f"""
+        import tracemalloc
+        from npx._core.compiled import install
+        npx._kernels.settings.eager_bytes = 32
+        install.install()
+        x = np.ones(130_000)
+        x.wait_to_read()
+        tracemalloc.start()
+        results = [x[k:] + 1 for k in range(40)]
+        del results
+        assert round(tracemalloc.get_traced_memory()[0] / x.nbytes) == {stated("native paths")}
+    """)
 
 
 def test_no_chain_is_compiled_past_the_limit(monkeypatch):

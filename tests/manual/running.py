@@ -7,6 +7,7 @@ import linecache
 import operator
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -18,8 +19,13 @@ import numpy
 
 import npx
 from npx import np
+from npx._kernels import settings
 from tests.manual import blocks
 from tests.manual.blocks import ROOT
+from tests.support import tuned
+
+# A reader has these, and not the ones that conftest.py sets.
+DEFAULTS = {name: value for name, value in runpy.run_path(settings.__file__).items() if type(value) is int}
 
 # Who runs the blocks that are marked with each need.
 NEEDS = {
@@ -130,9 +136,9 @@ def _check_signature(block):
 
 
 def run_blocks(found):
-    """In order, in one namespace and an empty folder. Gives the namespace."""
+    """In order, in one namespace and an empty folder, at the default settings. Gives the namespace."""
     names, state = {"__name__": "manual"}, numpy.random.get_state()
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), tuned(**DEFAULTS):
         for block in found:
             if "file" in block.marks:
                 Path(block.marks["file"]).write_text(block.code, encoding="utf-8")

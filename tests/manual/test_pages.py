@@ -16,6 +16,20 @@ def test_the_page_runs_beside_pytorch(page):
     running.run_page(page, "torch")
 
 
+@pytest.mark.parametrize(("size", "kernels"), [(131_071, 0), (131_072, 1)])
+def test_blocks_run_at_the_default_settings(size, kernels):
+    """Cheap steps are deferred from 1 MiB, as docs/numpy.md says."""
+    code = f"""
+import npx
+a = npx.np.ones({size})
+a.wait_to_read()
+with npx.profile() as p:
+    (2 * a + 1).wait_to_read()
+"""
+    events = running.run_blocks(blocks.parse("sizes.md", f"```python{code}```"))["p"].events
+    assert sum(event.detail == "multiply add" for event in events) == kernels
+
+
 def test_every_block_is_covered():
     found = [block for page in blocks.pages().values() for block in page]
     assert {str(block): reason for block in found if (reason := running.why_not_covered(block))} == {}
