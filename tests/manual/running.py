@@ -151,6 +151,7 @@ def run_blocks(found):
             else:
                 _run_python(block, names)
     numpy.random.set_state(state)
+    npx.cpu().empty_cache()  # buffers that were kept for reuse would hide from the tests that count memory
     return names
 
 
