@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import ast
+import dataclasses
 import importlib
 import inspect
 import pkgutil
@@ -100,8 +101,10 @@ def _class(name: str, kind: type) -> Iterator[str]:
     ]
     yield from (f"{name} subclasses {base.__name__}" for base in bases)
     inherited = {key for base in bases for key in dir(base)}
-    for key in {key for base in ours for key in vars(base)} - inherited - set(_NOT_API):
-        member = inspect.getattr_static(kind, key)
+    # A dataclass's field without a default is an attribute of its instances only.
+    fields = {field.name for field in dataclasses.fields(kind)} if dataclasses.is_dataclass(kind) else set()
+    for key in {*fields, *(key for base in ours for key in vars(base))} - inherited - set(_NOT_API):
+        member = inspect.getattr_static(kind, key, None)
         if key.startswith("__") and key.endswith("__") and inspect.isfunction(member):
             yield f"{name}.{key}"
         elif not key.startswith("_"):
