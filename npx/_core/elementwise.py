@@ -118,7 +118,7 @@ class Step:
         plan, data = self._plans.get(tuple(map(defer.form, operands))), out._content
         if plan is None or plan.layout.shape != data.shape or plan.layout.dtype != data.dtype:
             return False
-        if settings.is_light(plan.weight) and type(data) is Host:
+        if settings.is_light(plan.weight) and (type(data) is Host or out.device is CPU):
             self.host(*_at_once(operands), out=write(out))
             return True
         if plan.layout.size < settings.large and plan.layout.device is CPU:
@@ -201,6 +201,9 @@ class Step:
         layout = defer.layout(shape, order, loop[-1], device)
         if on_cpu and (operation is None or layout.size < max(settings.large, 1)):
             return self._on_host(operands)
+        plan = None if operation is None else self._plan(operation, layout, operands, arrays)
+        if plan is not None and settings.is_light(plan.weight):
+            return self._on_host(operands)
         try:
             args = [x if isinstance(x, Array) else numpy.array(x, dtype) for x, dtype in zip(operands, loop)]
         except OverflowError:
@@ -210,20 +213,20 @@ class Step:
                 raise
             # An integer beyond the array's range compares as infinity does.
             return self._compute([(inf if x > 0 else -inf) if type(x) is int else x for x in operands], device, hold)
-        if operation is None:
+        if plan is None:
             return self._with_cupy(args, loop, layout, device)
-        forms = tuple(map(defer.form, operands))
-        if len(self._plans) >= _MAX_PLANS:
-            self._plans.clear()
-        plan = self._plans.setdefault(forms, Plan(operation, layout, self._weight(operation, layout, arrays)))
-        if settings.is_light(plan.weight):
-            return self._on_host(operands)
         policy = faults.policy() if plan.checked else faults.QUIET
         if policy == faults.STRICT:
             checked = self._on_host(operands)
-            if operation.exact:
+            if plan.operation.exact:
                 return checked
         return defer.pending(plan, args, hold, max(policy, faults.QUIET))
+
+    def _plan(self, operation: Operation, layout: Layout, operands: list[Any], buffers: list[Any]) -> Plan:
+        if len(self._plans) >= _MAX_PLANS:
+            self._plans.clear()
+        forms = tuple(map(defer.form, operands))
+        return self._plans.setdefault(forms, Plan(operation, layout, self._weight(operation, layout, buffers)))
 
     def _weight(self, operation: Operation, layout: Layout, buffers: list[Any]) -> float:
         nbytes = layout.size * max(dtype.itemsize for dtype in (*operation.takes, operation.gives))

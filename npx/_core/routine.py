@@ -77,7 +77,7 @@ class Declaration:
         self.reach = ANY_SIZE if body is None else reach
         """How many times `settings.large` still counts as small, for a body that gains only on larger arrays."""
         self.exact = exact
-        """Whether the body has NumPy's bits within its reach, so that a pending operand may be fused into it."""
+        """Whether the body has NumPy's bits for real operands within its reach, so that pending ones may be fused."""
         self.size = size
         """For a result that can be far larger than the operands: its size, from the arguments by position."""
         self.on_host = on_host or getattr(function, "_implementation", function)
@@ -158,7 +158,7 @@ class Declaration:
             return False  # NumPy refuses it in the dispatch that is skipped here
         if not _all_numeric(found) or any(self.shortcut or not callable(x) for x in found.outsiders):
             return True
-        if not self.shortcut or (self.exact and self.reach < ANY_SIZE and any(map(_is_pending, found.arrays))):
+        if not self.shortcut or (self.exact and self.reach < ANY_SIZE and _may_fuse(found)):
             return False
         largest = max((x.size for x in found.every()), default=0)
         return largest < settings.large * self.reach and not self.makes_much(args)
@@ -198,6 +198,11 @@ class Declaration:
             return forward.call(function, args, kwargs, found, written, self.keeps)
         warns = self.gpu != "host" and not found.on_cpu()
         return forward.through_host(function, args, kwargs, device, written, self.name if warns else None)
+
+
+def _may_fuse(found: Survey) -> bool:
+    """A kernel's complex product does not have the bits of NumPy's."""
+    return any(map(_is_pending, found.arrays)) and all(x.dtype.kind != "c" for x in found.every())
 
 
 def _is_pending(x: ndarray) -> bool:

@@ -89,17 +89,20 @@ class ufunc(metaclass=_UfuncType):
                 return self._step(*args)
         elif len(args) + len(kwargs) == self.nin + 1 and self._flat is not None and not open_recordings:
             out = kwargs.get("out") if kwargs else args[-1]
-            if type(out) is ndarray and len(kwargs) < 2 and self._into(args[: self.nin], out):
+            if type(out) is ndarray and len(kwargs) < 2 and self._into(args[: self.nin], out, bool(kwargs)):
                 return out
         return self._general(args, kwargs)
 
-    def _into(self, operands: tuple[Any, ...], out: ndarray) -> bool:
+    def _into(self, operands: tuple[Any, ...], out: ndarray, by_name: bool) -> bool:
         """Write the result into `out` if there is a short way to, and say whether there was."""
         if (raw := flat.small_operands((*operands, out))) is not None:
             owner = tape.owner_of(out)
             if owner._entry is not None or (owner._storage is not None and owner._storage.readers):
                 return False
-            self._numpy(*raw)
+            if by_name:  # NumPy warns of an `out` that `maximum` gets by position
+                self._numpy(*raw[:-1], out=raw[-1])
+            else:
+                self._numpy(*raw)
             return True
         return self._step is not None and _are_ours(operands) and self._step.into(operands, out)
 

@@ -23,6 +23,8 @@ from npx.linalg._singular_values import svdvals
 from npx.linalg._solving import inverse_or_nan
 from npx.np._axes import with_kept_axes
 
+_REACH = 2 * ONE_PASS
+
 
 def _pull_length(g: Any, x: Any, out: Any, axes: Shape | None) -> Any:
     """At the origin the gradient is 0, the least of the subgradients."""
@@ -32,7 +34,7 @@ def _pull_length(g: Any, x: Any, out: Any, axes: Shape | None) -> Any:
 
 @rule(_pull_length)
 def _length(x: Any, *, axes: Shape | None) -> Any:
-    if x.device is CPU and x.size < settings.large and (axes is None or len(axes) < 3):
+    if x.device is CPU and x.size < settings.large * _REACH and (axes is None or len(axes) < 3):
         return result(numpy.linalg.norm(read(x), axis=axes))
     if x.dtype == "float16" and axes is None:  # NumPy's dot product sums in float32
         return np.sqrt(np.sum(np.square(x, dtype="float32")).astype(x.dtype))
@@ -79,7 +81,7 @@ def _with_axes(value: Any, x: Any, axes: Any, keepdims: bool) -> Any:
     return np.asarray(value).reshape([1 if k in axes else n for k, n in enumerate(x.shape)])
 
 
-@primitive(numpy.linalg.norm, reach=2 * ONE_PASS, exact=False)
+@primitive(numpy.linalg.norm, reach=_REACH, exact=False)
 def norm(x: ArrayLike, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     x = _inexact(x)
     if axis is None:
@@ -99,12 +101,12 @@ def norm(x: ArrayLike, ord: Any = None, axis: Any = None, keepdims: bool = False
     return _with_axes((_of_vectors if len(axes) == 1 else _of_matrices)(x, ord, axes), x, axes, keepdims)
 
 
-@composite(numpy.linalg.matrix_norm, reach=2 * ONE_PASS, exact=False)
+@composite(numpy.linalg.matrix_norm, reach=_REACH, exact=False)
 def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Any = "fro") -> Any:
     return norm(x, ord, (-2, -1), keepdims)
 
 
-@composite(numpy.linalg.vector_norm, reach=2 * ONE_PASS, exact=False)
+@composite(numpy.linalg.vector_norm, reach=_REACH, exact=False)
 def vector_norm(x: ArrayLike, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
     axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
     x = _inexact(x)
