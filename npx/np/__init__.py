@@ -19,6 +19,7 @@ from numpy import (
 )
 
 # The array's operators and the other families are declared in terms of these, which must come first.
+from npx._core import naming as _naming
 from npx._core.array import ndarray
 from npx._core.ufunc import ufunc
 from npx.np._arithmetic import (
@@ -177,3 +178,4 @@ __all__ = [  # noqa: RUF022
 ]
 if not _typing.TYPE_CHECKING:
     __all__ += _names.PASSED_ON
+_naming.publish(__name__)

@@ -67,6 +67,8 @@ def geomspace(
 class Subscripted:
     """A routine that takes its arguments in square brackets, slices among them."""
 
+    __module__ = "npx.np"
+
     def __init__(self, name: str, body: Callable[[Any], Any]) -> None:
         theirs = getattr(numpy, name)
         self.__doc__ = theirs.__doc__
@@ -85,6 +87,9 @@ class Subscripted:
 
     def __len__(self) -> int:
         return 0
+
+    def __reduce__(self) -> str:
+        return self._declaration.name
 
 
 def range_of(part: slice) -> tuple[Any, Any, Any, bool]:

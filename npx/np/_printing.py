@@ -23,3 +23,4 @@ binary_repr = _text(numpy.binary_repr)
 format_float_positional = _text(numpy.format_float_positional)
 format_float_scientific = _text(numpy.format_float_scientific)
 info = looking(numpy.info)
+info.__module__ = "npx.np"

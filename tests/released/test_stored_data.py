@@ -96,7 +96,7 @@ def test_pickles_name_no_module_that_may_move():
 
 
 @pytest.mark.parametrize(
-    "path", ["", ".autograd", ".distributed", ".fft", ".image", ".linalg", ".optimizer", ".random", ".testing"]
+    "path", ["", ".autograd", ".distributed", ".fft", ".image", ".linalg", ".np", ".optimizer", ".random", ".testing"]
 )
 def test_every_public_function_and_class_pickles_by_its_public_name(path):
     module = importlib.import_module(f"npx{path}")
@@ -104,6 +104,13 @@ def test_every_public_function_and_class_pickles_by_its_public_name(path):
     named = [value for value in members if inspect.isfunction(value) or inspect.isclass(value)]
     data = pickle.dumps(named, 2)
     assert named and pickle.loads(data) == named
+    assert private_modules(data) == []
+
+
+@pytest.mark.parametrize("name", ["c_", "r_", "mgrid", "ogrid"])
+def test_subscripted_routines_pickle_by_their_public_names(name):
+    data = pickle.dumps(getattr(npx.np, name), 2)
+    assert pickle.loads(data) is getattr(npx.np, name)
     assert private_modules(data) == []
 
 
