@@ -7,8 +7,8 @@ from typing import Any
 
 from npx import np
 from npx._core import tape
+from npx._core.advanced_indexing import add_at
 from npx._core.device import CPU
-from npx._core.indexing import add_at
 from npx._core.rules import rule
 from npx._neural._checks import Checks
 from npx._neural._precision import accumulator, narrowed, widened

@@ -10,10 +10,10 @@ import numpy
 
 from npx import np
 from npx._core import faults, forward
+from npx._core.advanced_indexing import add_at
 from npx._core.arguments import ArrayLike, as_array
 from npx._core.array import Array, ndarray, read
 from npx._core.device import CPU, default
-from npx._core.indexing import add_at
 from npx._core.routine import ANY_SIZE, composite, primitive
 from npx._core.rules import rule
 from npx._core.views import miniature

@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from npx import np
-from npx._core.indexing import add_at
+from npx._core.advanced_indexing import add_at
 from npx._core.rules import kernel, rule
 from npx._kernels.cpu import selection
 

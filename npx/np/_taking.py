@@ -8,10 +8,10 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
 from npx import np
+from npx._core.advanced_indexing import add_at
 from npx._core.arguments import ArrayLike, Out, as_array, as_operand
 from npx._core.array import ndarray, own, read
 from npx._core.device import CPU, default
-from npx._core.indexing import add_at
 from npx._core.routine import ONE_PASS, composite, primitive
 from npx._core.rules import rule
 from npx._kernels.cpu import gathering

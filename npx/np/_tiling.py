@@ -8,9 +8,9 @@ from typing import Any
 import numpy
 
 from npx import np
+from npx._core.advanced_indexing import add_at
 from npx._core.arguments import ArrayLike
 from npx._core.array import asnumpy, ndarray
-from npx._core.indexing import add_at
 from npx._core.routine import ONE_PASS, composite, primitive
 from npx._core.rules import rule
 from npx._kernels.space import Shape

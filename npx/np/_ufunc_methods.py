@@ -11,11 +11,11 @@ import numpy
 
 from npx import np
 from npx._core import forward, tape
+from npx._core.advanced_indexing import add_at
 from npx._core.arguments import NUMBERS, ArrayLike, Operand, Out, Survey, Target, as_array
 from npx._core.array import Array, asnumpy, ndarray, write
 from npx._core.assign import check_writeable
 from npx._core.device import CPU
-from npx._core.indexing import add_at
 from npx._core.memory import Host
 from npx._core.routine import by_hand, primitive
 from npx._core.rules import kernel, rule

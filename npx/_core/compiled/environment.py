@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy
 
-from npx._core import flat, indexing, tape
+from npx._core import flat, keys, tape
 from npx._core.arguments import NUMBERS, PLAIN
 from npx._core.array import ndarray, own
 from npx._core.compiled import objects
@@ -114,7 +114,7 @@ def _objects() -> dict[str, Any]:
         **{"NOT_IMPLEMENTED": NotImplemented, "MISS": flat.MISS, "ADOPT": flat.adopted, "ROWS": rows},
         **{"OURS": ndarray, "HOST": numpy.ndarray, "TUPLE": tuple, "SLICE": slice, "INTEGER": int, "FLOAT": float},
         **{"INT64_TYPE": numpy.int64, "DOUBLE_TYPE": numpy.float64, "UFUNC_TYPE": numpy.ufunc},
-        **{"NUMBERS": NUMBERS, "PLAIN": PLAIN, "WHOLE": indexing.INTEGERS},
+        **{"NUMBERS": NUMBERS, "PLAIN": PLAIN, "WHOLE": keys.INTEGERS},
         **{"RECORDINGS": tape.open_recordings, "SETTINGS": vars(settings)},
         **{f"{word}_NAME": name for word, name in names.items()},
     }
