@@ -218,7 +218,9 @@ def _write_chain(chain: Chain, overlapping: list[Buffer], buffer: Buffer, storag
         evaluate.run(copy, buffer)
         return report
     finally:
+        # A step that reads another part of the storage is unharmed, and the program may still want it.
+        written = set(map(id, overlapping))
         with lock:
             for node in chain.members:
-                if storage in node.sources:
+                if storage in node.sources and not written.isdisjoint(map(id, node.buffers_in(storage))):
                     node.abandon()

@@ -77,3 +77,8 @@ def test_these_checks_fail_without_the_barrier(check, monkeypatch):
     monkeypatch.setattr(barrier, "settle", lambda *args: None)
     with pytest.raises((AssertionError, RuntimeError)):
         for_all_programs(lambda program: check(program), phases=[Phase.generate], report_multiple_bugs=False)
+
+
+@pytest.mark.parametrize("step", [("update", 18, 16, 20, 19), ("update", 6, 7, 18, 1)])
+def test_a_gradient_that_reads_one_part_of_a_shadow_survives_being_added_to_another(step, device):
+    gradient_matches_differences([step], 0)

@@ -107,6 +107,8 @@ class Program:
                 longer = f"{x}.astype({self.random.choice(DTYPES[:6] if dtype.kind == 'f' else DTYPES)!r})"
             else:
                 longer = self.random.choice(EXACT + BITWISE * (dtype.kind != "f")).format(x=x, y=y)
+            if dtype.kind == "b" and longer == f"({x} ** 2)":  # NumPy fails on this if `x` is a large temporary
+                longer = f"({x}[...] ** 2)"
             try:
                 self.peek(longer)
                 x = longer
@@ -206,7 +208,10 @@ class Program:
         target = self.window()
         shape, name = self.peek(target).shape, self.random.choice(["add", "multiply", "less"])
         where = f", where={self.mask(shape)}" * (self.random.random() < 0.3)
-        self.step(f"np.{name}({self.fitting(shape)}, {self.storable(target)}, out={target}{where})")
+        # If an operand overlaps `out`, NumPy sends even the elements that are masked out through the loop's dtype.
+        form = "np.copy({})" if where else "{}"
+        operands = map(form.format, (self.fitting(shape), self.storable(target)))
+        self.step(f"np.{name}({', '.join(operands)}, out={target}{where})")
 
     def key(self, x):
         shape = self.peek(x).shape
