@@ -18,7 +18,7 @@ ENTRY = "@npx_entry"
 _INLINING = 30
 """LLVM's usual threshold takes a third longer to compile."""
 
-MAX_KERNELS = 4096
+MAX_KERNELS = 1024
 """Machine code is never unloaded, so no more chains are compiled once a process holds this many kernels."""
 
 
