@@ -100,6 +100,8 @@ def _directed(directive: str, ndmin: int, place: int) -> tuple[int, int, int]:
         raise ValueError(f"unknown special directive {directive!r}") from None
     if rest and rest[0] > _MOST_AXES:
         raise ValueError(f"the directive {directive!r} asks for {rest[0]} axes; an array has at most {_MOST_AXES}")
+    if abs(axis) > _MOST_AXES:
+        raise numpy.exceptions.AxisError(f"the directive {directive!r} names axis {axis}, which no array has")
     return axis, rest[0] if rest else ndmin, rest[1] if len(rest) == 2 else place
 
 

@@ -38,7 +38,7 @@ def _repeat_on_host(a: Any, repeats: Any, axis: Any = None) -> Any:
     if type(repeats) is not int or repeats >> 24:
         counts = numpy.asarray(repeats)
         if counts.dtype.kind in "iuf" and counts.size and counts.max() >= 1 << 24:
-            _check_total(counts.mean(dtype=float) * max(numpy.size(a), counts.size))
+            _check_total(counts.mean(dtype=float) * numpy.size(a))
     return a.repeat(repeats, axis) if type(a) is numpy.ndarray else numpy.repeat(a, repeats, axis)
 
 

@@ -62,7 +62,8 @@ def read(file: Any, who: str) -> Saved:
         header = json.loads(members[_HEADER].tobytes())
         version = whole(header["version"], "version", 1)
         saved = _decoded(header, members) if version <= VERSION else None
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    # NumPy hands some dtype strings to Python's parser.
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, SyntaxError, TypeError, ValueError) as error:
         raise ValueError(f"{who}: the file is damaged ({type(error).__name__}: {error}); use another copy") from error
     if saved is None:
         raise ValueError(

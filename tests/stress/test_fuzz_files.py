@@ -156,6 +156,14 @@ def test_optimiser_state(data, in_header):
         written(adam.save)
 
 
+def test_optimiser_state_whose_dtype_is_no_dtype():
+    members = unzipped(written(stepped().save))
+    header = numpy.load(io.BytesIO(members["npx.optimizer.npy"])).tobytes().replace(b"float64", b",float64")
+    damaged = zipped(members | {"npx.optimizer.npy": written(numpy.save, numpy.frombuffer(header, "u1"))})
+    with pytest.raises(ValueError, match="damaged"):
+        stepped().load(io.BytesIO(damaged))
+
+
 def stored():
     store = distributed.KVStore()
     store.init("w", np.arange(3.0))

@@ -74,6 +74,7 @@ def test_signatures_of_vectorize(signature):
 @example("0,3,2", "r_")
 @example("0,3,,", "c_")
 @example("0,9999999999", "c_")
+@example("9999999999999", "r_")
 @given(mutated(["0", "-1", "0,2", "1,2,0", "0,3,-1", "r"], [*"0123,-+c", ",1", *ODD]), st.sampled_from(["r_", "c_"]))
 def test_directives(text, name):
     for compute in (lambda np, a, b: getattr(np, name)[text, a, a], lambda np, a, b: getattr(np, name)[text, 0:2, b]):

@@ -353,3 +353,4 @@ def test_counts_that_overflow_are_refused_by_keyword_too():
             call()
     with pytest.raises(ValueError, match="more elements"):
         np.tile(A=[1.0] * 4, reps=2**62)
+    assert np.repeat(x[:0], 2**63 - 1).shape == (0,)
