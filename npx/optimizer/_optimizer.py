@@ -191,7 +191,10 @@ class Optimizer(ABC):
             raise ValueError(
                 f"{who}: lr was a function of your own, which a file cannot hold; pass it as lr= before loading"
             )
-        vars(self).update({name: CHECKS[name](value, f"{who}: {name}") for name, value in saved.options.items()})
+        try:
+            vars(self).update({name: CHECKS[name](value, f"{who}: {name}") for name, value in saved.options.items()})
+        except TypeError as error:
+            raise ValueError(f"{error}; the file is damaged, so use another copy") from error
         self._states = saved.states
         return dict(saved.arrays)
 

@@ -156,9 +156,10 @@ def test_optimiser_state(data, in_header):
         written(adam.save)
 
 
-def test_optimiser_state_whose_dtype_is_no_dtype():
+@pytest.mark.parametrize("damage", [(b"float64", b",float64"), (b"0.9,", b"0,9,")])
+def test_optimiser_state_with_a_stray_comma(damage):
     members = unzipped(written(stepped().save))
-    header = numpy.load(io.BytesIO(members["npx.optimizer.npy"])).tobytes().replace(b"float64", b",float64")
+    header = numpy.load(io.BytesIO(members["npx.optimizer.npy"])).tobytes().replace(*damage)
     damaged = zipped(members | {"npx.optimizer.npy": written(numpy.save, numpy.frombuffer(header, "u1"))})
     with pytest.raises(ValueError, match="damaged"):
         stepped().load(io.BytesIO(damaged))

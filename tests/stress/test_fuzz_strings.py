@@ -89,7 +89,7 @@ def test_directives(text, name):
 @given(mutated(["cpu", "cpu:0", "gpu:0", "gpu:12", "cpu_pinned"], [":", "gpu", "+", "9" * 5000, *ODD]))
 def test_device_strings(text):
     got = attempt(npx._core.device.placement, text)
-    named = re.fullmatch(r"(cpu|cpu_pinned|gpu)(?::(\d{1,4000}))?", text)
+    named = re.fullmatch(r"(cpu|cpu_pinned|gpu)(?::(\d{1,4300}))?", text)
     if named is None:
         assert_refused(got, ValueError)
     else:
@@ -143,7 +143,7 @@ def test_the_number_of_threads(text):
         got = attempt(settings._threads)
     if not text.strip():
         assert 1 <= got <= os.cpu_count()
-    elif re.fullmatch(r"\s*\d{1,4000}\s*", text) and int(text):
+    elif re.fullmatch(r"\s*\d{1,4300}\s*", text) and int(text):
         assert got == int(text)
     else:
         assert_refused(got, ValueError)
