@@ -15,7 +15,7 @@ def main():
     for routine in ROUTINES:
         speeds = []
         for name, size in SIZES.items():
-            rounds = 5 if size < 10**7 else 2 if size == 10**7 else 0
+            rounds = 5 if size < 10**7 else 3
             speeds.append(measure(case_of(routine, size), rounds, warm_up=0.2).speed())
             if size >= FROM:
                 worst = min(worst, (speeds[-1], f"{routine.name} at {name}"))

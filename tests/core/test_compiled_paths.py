@@ -347,3 +347,12 @@ def test_full(shape):
 def test_routines_with_a_native_form_take_numbers_too(name):
     for args in ((2.5,), (2, 3), (True, 1.0, 2.0), (None,)):
         assert outcome(getattr(np, name), np, *args) == outcome(getattr(numpy, name), numpy, *args)
+
+
+@pytest.mark.parametrize("dtype", "d?O")
+def test_copies(dtype):
+    x = real(3, 4).astype(dtype)
+    for copy in (lambda x: x.T.copy(), lambda x: x.T.copy("K"), lambda x: x.copy(order="F"), lambda x: x.copy(1, 2)):
+        assert_like_numpy(copy, x)
+    assert_like_numpy(lambda x: x[0, 0, ...].copy().fill(1), x)
+    assert_same(npx.grad(lambda x: (x.copy() * 2).sum())(np.ones(2)), [2.0, 2.0])

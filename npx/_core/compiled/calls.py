@@ -16,13 +16,16 @@ from npx._core.compiled.objects import (
     DEVICE_NAME,
     DICT_GET,
     DICT_NEXT,
+    DTYPE,
     FLAT_NAME,
     GET_ATTRIBUTE,
     HOST,
     INT,
+    ITEMSIZE,
     LENGTH,
     MISS,
     NONE,
+    OPERATE,
     SAME_TEXT,
     SLOT,
     TWIN,
@@ -33,6 +36,7 @@ from npx._core.compiled.objects import (
     call,
     drop,
     holds_objects,
+    is_light,
     is_plain,
     is_plain_argument,
     items_of,
@@ -145,3 +149,13 @@ def array_ufunc(method: Word, self: Word, args: Word, count: Word, names: Word) 
     if is_ufunc and row_of(args[0]) and invoke(env[SAME_TEXT], args[1], env[CALL_NAME], 2) & INT == 1:
         value = applied(args[0], args + 16, count - 2)
     return with_self(method, self, args, count, names) if value == DECLINED else value
+
+
+def copied(method: Word, self: Word, args: Word, count: Word, names: Word) -> Word:
+    """The method `copy`."""
+    env = shared()
+    only = stack(1)
+    only[0] = buffer_of(self)
+    if count or names or not only[0] or not is_light(size_of(only[0]), only[0][DTYPE][ITEMSIZE]):
+        return with_self(method, self, args, count, names)
+    return wrapped(call(method[OPERATE], only, 1), env[NONE])

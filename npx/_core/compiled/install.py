@@ -37,6 +37,7 @@ from npx._kernels.cpu import native, words
 _DEALLOCATE, _CALL, _COMPARE, _NUMBER, _MAPPING = 6, 16, 25, 12, 14
 # METH_O, METH_FASTCALL, and that with METH_KEYWORDS.
 _ONE, _SEVERAL, _KEYWORDS = 0x8, 0x80, 0x82
+_COPY_SIGNATURE = "copy($self, /, order='C')\n--\n\n"
 
 
 class _Method(NamedTuple):
@@ -74,6 +75,7 @@ _METHODS = [
     _Method("setitem", "setitem(method, a, b, c)", (_MAPPING, 2)),
     _Method("call", "ufunc_call(method, a, b, c)", (_CALL,), holder=ufunc),
     _Method("array_ufunc", "array_ufunc(method, a, b, c, d)"),
+    _Method("copy", "copied(method, a, b, c, d)"),
     _Method("T", "transposed(method, a)"),
 ]
 # NumPy's routines that have a native form, and the ufunc that each uses.
@@ -173,11 +175,13 @@ def _build() -> list[tuple[Callable[[Any], None], Any, Any]]:
     named = {method.name: address for method, address in zip(_METHODS, addresses)}
     hook = table(text("__array_ufunc__"), named["array_ufunc"], _KEYWORDS, 0)
     reader = table(text("__getitem__"), named["getitem"], _ONE, 0)
+    copier = table(text("copy"), named["copy"], _KEYWORDS, text(_COPY_SIGNATURE + vars(ndarray)["copy"].__doc__))
     getter = table(text("T"), named["T"], 0, text(vars(ndarray)["T"].__doc__), 0)
     attributes = {
         (ndarray, "__array_ufunc__"): _made_by("PyDescr_NewMethod", id(ndarray), hook),
         # The interpreter would run a Python `__getitem__` inline, past the slot.
         (ndarray, "__getitem__"): _made_by("PyDescr_NewMethod", id(ndarray), reader),
+        (ndarray, "copy"): _made_by("PyDescr_NewMethod", id(ndarray), copier),
         (ndarray, "T"): _made_by("PyDescr_NewGetSet", id(ndarray), getter),
         (flat, "call"): _made_by("PyCFunction_NewEx", table(text("call"), exported["routine"], _SEVERAL, 0), 0, 0),
     }
@@ -189,6 +193,8 @@ def _build() -> list[tuple[Callable[[Any], None], Any, Any]]:
 
 def _method_row(method: _Method) -> list[int]:
     members = vars(method.holder)
+    if method.name == "copy":
+        return [0, address_of(members["copy"]), 0, address_of(numpy.ndarray.copy), 0]
     twin = members["T"].fget if method.name == "T" else members[f"__{method.name}__"]
     python_forms = twin, members.get(f"__r{method.name}__"), getattr(operator, f"__{method.name}__", None)
     slot = words_at(_slot(method.holder, method.slot))[0] if method.slot else 0
