@@ -14,7 +14,7 @@ from npx._core.arguments import NUMBERS, PLAIN
 from npx._core.array import ndarray, own, scalar, view
 from npx._core.forward import Adopter
 from npx._core.memory import Host
-from npx._core.tape import open_recordings
+from npx._core.tape import is_unwatched, open_recordings
 from npx._kernels import settings
 
 MISS = object()
@@ -97,10 +97,9 @@ def call_with_keywords(
         return MISS
     for x in given:
         if type(x) is ndarray:
-            owner = x if x._base is None else x._base
             if type(x._content) is not Host or x._content.size >= limit or x._content.dtype.hasobject:
                 return MISS
-            if writes and (owner._entry is not None or (owner._storage is not None and owner._storage.readers)):
+            if writes and not is_unwatched(x):
                 return MISS
         elif not _is_plain(x):
             return MISS

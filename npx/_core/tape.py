@@ -211,6 +211,12 @@ def owner_of(x: Any) -> Any:
     return x if x._base is None else x._base
 
 
+def is_unwatched(x: Any) -> bool:
+    """Whether a write into an npx array needs neither the barrier nor the tape."""
+    owner = x if x._base is None else x._base
+    return owner._entry is None and (owner._storage is None or not owner._storage.readers)
+
+
 def window_of(owner: Any, buffer: Buffer) -> Window | None:
     """None stands for the whole of the owner, as it is laid out."""
     whole = owner._content

@@ -96,8 +96,7 @@ class ufunc(metaclass=_UfuncType):
     def _into(self, operands: tuple[Any, ...], out: ndarray, by_name: bool) -> bool:
         """Write the result into `out` if there is a short way to, and say whether there was."""
         if (raw := flat.small_operands((*operands, out))) is not None:
-            owner = tape.owner_of(out)
-            if owner._entry is not None or (owner._storage is not None and owner._storage.readers):
+            if not tape.is_unwatched(out):
                 return False
             if by_name:  # NumPy warns of an `out` that `maximum` gets by position
                 self._numpy(*raw[:-1], out=raw[-1])
